@@ -1,0 +1,1 @@
+"""Compiled engines, column kernels and their two entrances."""

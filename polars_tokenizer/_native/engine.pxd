@@ -1,0 +1,66 @@
+# The contract between engines and everything above them. Kernels are written against `Engine`
+# and know no algorithm; engines know nothing of Arrow or threads.
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from .buffer cimport Buffer
+
+
+cdef enum:
+    # The longest text, so that counts and offsets fit 32 bits.
+    MAX_TEXT_BYTES = 0x7FFFFFFF
+    # This many bytes may be read from the start of any token in a `Vocabulary`.
+    VOCABULARY_PADDING = 16
+
+
+cdef struct Text:
+    # Borrowed. No byte after the end may be read.
+    const uint8_t* data
+    uint32_t length
+    # True for the part of a longer text that follows a restart. `data[-1]` is then readable.
+    bint continues
+
+
+cdef struct Vocabulary:
+    # Id i decodes to blob[offsets[i]:offsets[i + 1]]. An id without bytes is not in use.
+    const uint8_t* blob
+    const uint32_t* offsets
+    uint32_t size
+
+
+cdef struct Engine:
+    # Write each text's number of tokens to `counts` and, unless `ids` is NULL, append the tokens
+    # to it as uint32. Returns false when out of memory. Pass many short texts at once: work is
+    # done in blocks that span them. Broken UTF-8 gives meaningless tokens but is memory-safe.
+    bint (*tokenize)(
+        const Engine* engine, void* scratch, const Text* texts, size_t text_count,
+        uint32_t* counts, Buffer* ids,
+    ) noexcept nogil
+
+    # The first restart in [start, stop), or `stop` if none is found; 0 < start, stop <= length.
+    # A restart is a character boundary at which the text's tokens are those of the part before,
+    # followed by those of the part after (with `continues` set). It depends on no more than
+    # `restart_reach` bytes on each side, so it is a restart of any slice that includes them.
+    size_t (*restart)(
+        const Engine* engine, const Text* text, size_t start, size_t stop
+    ) noexcept nogil
+    size_t restart_reach
+
+    # Scratch holds buffers and caches of bounded size for one worker at a time. It never changes
+    # a result. NULL means out of memory.
+    void* (*scratch_new)(const Engine* engine) noexcept nogil
+    void (*scratch_free)(void* scratch) noexcept nogil
+
+    # What the functions above read. Its type is the engine's own.
+    const void* tables
+    Vocabulary vocabulary
+    # True if text need not be UTF-8.
+    bint takes_any_bytes
+
+    # Warm scratch that no worker is using. Only `scratch_acquire` and `scratch_release` touch it.
+    void* idle_scratch
+
+
+cdef class EngineOwner:
+    # Subclasses own an engine's tables, which never change once built, and fill in this struct.
+    cdef Engine engine

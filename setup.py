@@ -1,0 +1,56 @@
+"""Compile each .pyx file in polars_tokenizer/_native to one stable-ABI extension module."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+NATIVE = Path("polars_tokenizer/_native")
+SANITIZE = os.environ.get("POLARS_TOKENIZER_SANITIZE") == "1"
+# Changing a flag triggers no rebuild, so each configuration has a folder of its own.
+BUILD = Path("build") / ("sanitize" if SANITIZE else "release")
+
+# No flag names a CPU: SIMD functions carry their own target and are chosen at run time.
+if sys.platform == "win32":
+    compile_flags, link_flags = ["/O2"], []
+elif SANITIZE:
+    link_flags = ["-pthread", "-fsanitize=address,undefined"]
+    compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all"]
+else:
+    compile_flags, link_flags = ["-pthread", "-O3", "-g0"], ["-pthread"]
+
+extensions = [
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[(NATIVE / "c").as_posix()],
+        depends=[header.as_posix() for header in sorted(NATIVE.glob("c/*.h"))],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        extra_compile_args=compile_flags,
+        extra_link_args=link_flags,
+    )
+    for source in sorted(NATIVE.glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir=str(BUILD / "c"),
+        compiler_directives={
+            "language_level": 3,
+            "autotestdict": False,
+            "auto_pickle": False,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={
+        "build": {"build_base": str(BUILD)},
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": "cp311"},
+    },
+)
