@@ -1,0 +1,17 @@
+"""Which tokenizer each model uses and what its tokens cost. Data files are read on first use."""
+
+from ._models import MODEL_REGISTRY_VERSION, is_model, tokenizer_name_of
+from ._prices import PRICE_REGISTRY_VERSION, PRICE_SNAPSHOT_DATE, PriceInfo, price_info
+from ._rates import Rate, resolve_rate
+
+__all__ = [
+    "MODEL_REGISTRY_VERSION",
+    "PRICE_REGISTRY_VERSION",
+    "PRICE_SNAPSHOT_DATE",
+    "PriceInfo",
+    "Rate",
+    "is_model",
+    "price_info",
+    "resolve_rate",
+    "tokenizer_name_of",
+]

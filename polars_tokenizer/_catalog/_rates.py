@@ -1,0 +1,70 @@
+"""The rate that a cost function applies: a snapshot's price, or the caller's own."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from ._models import MODEL_REGISTRY_VERSION, require_model
+from ._prices import CURRENCY, UNIT_TOKENS, price_info, require_category
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Dollars per million tokens, and the constant fields of `estimate_cost_details` in order.
+
+    A label is None only where a string would otherwise stand.
+    """
+
+    price: Decimal
+    labels: dict[str, str | int | bool | None]
+
+
+def resolve_rate(
+    model: str,
+    category: str,
+    usd_per_million_tokens: float | Decimal | None,
+    snapshot_date: str | date | None,
+) -> Rate:
+    """Validate a cost function's price arguments and return the rate that they select."""
+    if usd_per_million_tokens is None:
+        listed = price_info(model, category, snapshot_date=snapshot_date)
+        price = listed.price_per_unit
+    else:
+        require_model(model)
+        require_category(category)
+        if snapshot_date is not None:
+            raise ValueError("pass usd_per_million_tokens or snapshot_date, not both")
+        listed = None
+        price = _override_price(usd_per_million_tokens)
+    return Rate(
+        price,
+        {
+            "token_count_mode": "exact",
+            "model": model,
+            "model_registry_version": MODEL_REGISTRY_VERSION,
+            "serving_provider": listed.serving_provider if listed else None,
+            "category": category,
+            "currency": CURRENCY,
+            "price_per_unit": f"{price:f}",
+            "unit_tokens": UNIT_TOKENS,
+            "price_source": "registry" if listed else "caller_override",
+            "price_snapshot_date": listed.snapshot_date if listed else None,
+            "price_registry_version": listed.registry_version if listed else None,
+            "price_source_url": listed.source_url if listed else None,
+            "batch": False,
+        },
+    )
+
+
+def _override_price(value: object) -> Decimal:
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        # Through str, 0.1 stays 0.1 rather than becoming its binary expansion.
+        price = Decimal(str(value))
+        # Costs are Float64, so the price has to be finite there as well.
+        if price.is_finite() and price >= 0 and math.isfinite(price):
+            return price.copy_abs()  # -0.0 would give costs a minus sign
+    raise ValueError(
+        "usd_per_million_tokens must be a finite, non-negative int, float or Decimal, "
+        f"not {value!r}"
+    )
