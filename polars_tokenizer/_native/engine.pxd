@@ -1,7 +1,7 @@
 # The contract between engines and everything above them. Kernels are written against `Engine`
 # and know no algorithm; engines know nothing of Arrow or threads.
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .buffer cimport Buffer
 
@@ -57,10 +57,18 @@ cdef struct Engine:
     # True if text need not be UTF-8.
     bint takes_any_bytes
 
-    # Warm scratch that no worker is using. Only `scratch_acquire` and `scratch_release` touch it.
-    void* idle_scratch
+    # Addresses of warm scratch that no worker is using, or 0. `EngineOwner` sets this up, and
+    # only `scratch_acquire` and `scratch_release` touch it.
+    int64_t* idle_scratch
 
 
 cdef class EngineOwner:
-    # Subclasses own an engine's tables, which never change once built, and fill in this struct.
+    # Subclasses own an engine's tables, which never change once built, and fill in this struct
+    # field by field. Idle scratch is freed after the tables, so `scratch_free` must not read them.
     cdef Engine engine
+
+
+# Borrow scratch, warm if any is idle. NULL means out of memory.
+cdef void* scratch_acquire(const Engine* engine) noexcept nogil
+# Give it back. An engine keeps no more than the thread limit's worth, and frees the rest.
+cdef void scratch_release(const Engine* engine, void* scratch) noexcept nogil

@@ -1,0 +1,3 @@
+class EngineOwner:
+    @property
+    def vocab_size(self) -> int: ...

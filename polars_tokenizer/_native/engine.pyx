@@ -1,0 +1,51 @@
+"""The owner of an engine, and its pool of warm scratch.
+
+The pool is an array of atomic cells. It has no lock that a fork could leave held.
+"""
+
+from libc.stdlib cimport calloc, free
+
+from .parallel cimport parallel_limit
+from .threads cimport MAX_THREADS, atomic_exchange, atomic_load, atomic_replace
+
+
+cdef class EngineOwner:
+    """Keeps an engine's tables and idle scratch alive."""
+
+    def __cinit__(self):
+        self.engine.idle_scratch = <int64_t*>calloc(MAX_THREADS, sizeof(int64_t))
+        if self.engine.idle_scratch == NULL:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        cdef size_t i
+        if self.engine.idle_scratch == NULL:
+            return
+        for i in range(MAX_THREADS):
+            if self.engine.idle_scratch[i]:
+                self.engine.scratch_free(<void*>self.engine.idle_scratch[i])
+        free(self.engine.idle_scratch)
+
+    @property
+    def vocab_size(self):
+        """The highest id plus one."""
+        return self.engine.vocabulary.size
+
+
+cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
+    cdef int64_t address
+    cdef size_t i
+    for i in range(parallel_limit()):
+        if atomic_load(&engine.idle_scratch[i]):
+            address = atomic_exchange(&engine.idle_scratch[i], 0)
+            if address:
+                return <void*>address
+    return engine.scratch_new(engine)
+
+
+cdef void scratch_release(const Engine* engine, void* scratch) noexcept nogil:
+    cdef size_t i
+    for i in range(parallel_limit()):
+        if atomic_replace(&engine.idle_scratch[i], 0, <int64_t>scratch):
+            return
+    engine.scratch_free(scratch)
