@@ -1,0 +1,82 @@
+"""The git-ignored `.bench/` folder. Whatever is deleted from it is made again when needed."""
+
+import runpy
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+CACHE = CHECKOUT / ".bench"
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        scratch.replace(path)
+
+
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    """The cache's file or folder `name`, made by `write` if it is missing."""
+    path = CACHE / name
+    if not path.exists():
+        progress(f"making {path.relative_to(CHECKOUT)}")
+        with replacing(path) as scratch:
+            write(scratch)
+    return path
+
+
+def _rank_files_tool(function: str, *arguments: object) -> None:
+    runpy.run_path(str(CHECKOUT / "tools" / "rank_files.py"))[function](*arguments)
+
+
+def rank_file(tokenizer: str) -> Path:
+    return cached(
+        f"ranks/{tokenizer}.tiktoken",
+        lambda path: _rank_files_tool("write_rank_file", tokenizer, path),
+    )
+
+
+def tiktoken_cache() -> Path:
+    """A value for TIKTOKEN_CACHE_DIR, so that tiktoken downloads nothing."""
+
+    def fill(folder: Path) -> None:
+        folder.mkdir()
+        _rank_files_tool("fill_tiktoken_cache", folder)
+
+    return cached("tiktoken", fill)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A virtual environment for a peer that can't be installed beside us."""
+
+    name: str
+    requirements: tuple[str, ...]
+
+    def python(self) -> Path:
+        """The environment's interpreter, with the requirements and Polars installed."""
+        folder = CACHE / "peers" / self.name
+        python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+        # An environment can't be moved into place, so a receipt marks it as complete.
+        receipt, wanted = folder / "requirements.txt", "\n".join(self.requirements)
+        if not (python.exists() and receipt.exists() and receipt.read_text() == wanted):
+            progress(f"installing {', '.join(self.requirements)}")
+            shutil.rmtree(folder, ignore_errors=True)
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            install = ["-m", "pip", "install", "--quiet", "polars", *self.requirements]
+            subprocess.run([str(python), *install], stdout=sys.stderr, check=True)
+            receipt.write_text(wanted)
+        return python
