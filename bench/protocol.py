@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.cache import CHECKOUT, Environment, progress
+from bench.cache import CACHE, CHECKOUT, Environment, progress
 from bench.options import Options
 from bench.worker import Case, Figures
 
@@ -50,6 +50,8 @@ def in_fresh_process(
 ) -> Figures:
     python = environment.python() if environment else sys.executable
     variables = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    # However a contender was installed, its load time doesn't include compiling Python source.
+    variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
     if environment:
         variables.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as folder:
