@@ -1,6 +1,5 @@
 """The git-ignored `.bench/` folder. Whatever is deleted from it is made again when needed."""
 
-import runpy
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from tools.rank_files import fill_tiktoken_cache, write_rank_file
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CACHE = CHECKOUT / ".bench"
@@ -38,25 +39,13 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
     return path
 
 
-def _rank_files_tool(function: str, *arguments: object) -> None:
-    runpy.run_path(str(CHECKOUT / "tools" / "rank_files.py"))[function](*arguments)
-
-
 def rank_file(tokenizer: str) -> Path:
-    return cached(
-        f"ranks/{tokenizer}.tiktoken",
-        lambda path: _rank_files_tool("write_rank_file", tokenizer, path),
-    )
+    return cached(f"ranks/{tokenizer}.tiktoken", lambda path: write_rank_file(tokenizer, path))
 
 
 def tiktoken_cache() -> Path:
     """A value for TIKTOKEN_CACHE_DIR, so that tiktoken downloads nothing."""
-
-    def fill(folder: Path) -> None:
-        folder.mkdir()
-        _rank_files_tool("fill_tiktoken_cache", folder)
-
-    return cached("tiktoken", fill)
+    return cached("tiktoken", fill_tiktoken_cache)
 
 
 @dataclass(frozen=True)
