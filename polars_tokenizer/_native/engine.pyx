@@ -18,7 +18,7 @@ cdef class EngineOwner:
             raise MemoryError()
 
     def __dealloc__(self):
-        cdef size_t i
+        cdef int i
         if self.engine.idle_scratch == NULL:
             return
         for i in range(MAX_THREADS):

@@ -1,0 +1,53 @@
+"""Exact, fast tokenization of whole text columns in Polars and Arrow.
+
+Importing this package adds the `tokens` namespace to Polars' `Expr` and `Series`.
+"""
+
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("polars_tokenizer._native.plugin") is None:
+    raise ImportError(
+        f"polars_tokenizer is not compiled in {__path__[0]}. In that checkout, run "
+        "`pip install -e .`; or run `pip install .` and import it from another directory."
+    )
+
+from . import _polars, compute
+from ._catalog import (
+    MODEL_REGISTRY_VERSION,
+    PRICE_REGISTRY_VERSION,
+    PRICE_SNAPSHOT_DATE,
+    PriceInfo,
+    price_info,
+)
+from ._columns import coding as _coding
+from ._columns import counting as _counting
+from ._columns import pricing as _pricing
+from ._tokenizer import Tokenizer, get_tokenizer
+from ._version import __version__
+
+__all__ = [
+    "MODEL_REGISTRY_VERSION",
+    "PRICE_REGISTRY_VERSION",
+    "PRICE_SNAPSHOT_DATE",
+    "PriceInfo",
+    "Tokenizer",
+    "__version__",
+    "compute",
+    "cost",
+    "count",
+    "decode",
+    "encode",
+    "estimate_cost",
+    "estimate_cost_details",
+    "get_tokenizer",
+    "price_info",
+    "total",
+]
+
+count = _polars.expr_function(_counting.count)
+total = _polars.expr_function(_counting.total)
+encode = _polars.expr_function(_coding.encode)
+decode = _polars.expr_function(_coding.decode)
+cost = _polars.counts_function(_pricing.cost)
+estimate_cost = _polars.expr_function(_pricing.estimate_cost)
+estimate_cost_details = _polars.expr_function(_pricing.estimate_cost_details)

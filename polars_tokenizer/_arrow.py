@@ -1,0 +1,56 @@
+"""The Arrow spelling of the column functions: `tokens.compute.f`."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, cast
+
+from ._columns.column import Column, spell
+from ._native import api
+
+P = ParamSpec("P")
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self) -> tuple[object, object]: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class _Chunk:
+    """Hands one result chunk to pyarrow."""
+
+    def __init__(self, capsules: tuple[object, object]) -> None:
+        self._capsules = capsules
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._capsules
+
+
+class _ArrowColumn:
+    def __init__(self, values: object) -> None:
+        self.values = values
+
+    def apply(self, request: bytes) -> "_ArrowColumn":
+        import pyarrow as pa
+
+        is_stream, chunks = api.run(request, self.values)
+        arrays = [pa.array(_Chunk(capsules)) for capsules in chunks]
+        return _ArrowColumn(pa.chunked_array(arrays) if is_stream else arrays[0])
+
+    def sum(self) -> "_ArrowColumn":
+        import pyarrow.compute as pc
+
+        # pyarrow adds integers up in 64 bits.
+        return _ArrowColumn(pc.sum(self.values, min_count=0).cast("int64"))
+
+
+def array_function(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate[ArrowArray | ArrowStream, P], Any]:
+    """Spell a column function as `compute.f(array, ...)`."""
+
+    def spelling(array: ArrowArray | ArrowStream, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return cast(_ArrowColumn, function(_ArrowColumn(array), *args, **kwargs)).values
+
+    return spell(function, spelling, "polars_tokenizer.compute")

@@ -1,0 +1,1 @@
+"""The column functions. Each is written once, against `Column`, and lifted into its spellings."""

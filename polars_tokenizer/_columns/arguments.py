@@ -1,0 +1,35 @@
+"""Checks on the arguments of column functions, made when an expression is built."""
+
+import operator
+from typing import SupportsIndex
+
+from .._request import Argument, pack_request
+from .._tokenizer import Tokenizer, engine_reference
+
+
+def engine_request(
+    kernel: str,
+    tokenizer: str | Tokenizer | None,
+    model: str | None,
+    strict: bool,
+    *arguments: Argument,
+) -> bytes:
+    """Return the request for a kernel that uses a tokenizer."""
+    if not isinstance(strict, bool):
+        raise ValueError(f"strict must be True or False, not {strict!r}")
+    return pack_request(kernel, engine_reference(tokenizer, model), strict, *arguments)
+
+
+def require_int(name: str, value: object, lowest: int, highest: int) -> int:
+    """Return `value` as an int if it is an integer in this inclusive range. A bool is not."""
+    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
+        number = operator.index(value)
+        if lowest <= number <= highest:
+            return number
+    raise ValueError(f"{name} must be an integer from {lowest:,} to {highest:,}, not {value!r}")
+
+
+def require_choice(name: str, value: object, *choices: str) -> None:
+    """Raise ValueError unless `value` is one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,39 @@
+"""Turn text into ids, and ids into text."""
+
+from typing import Literal
+
+from .._tokenizer import Tokenizer
+from .arguments import engine_request, require_choice
+from .column import Column
+
+
+def encode(
+    column: Column,
+    tokenizer: str | Tokenizer | None = None,
+    *,
+    model: str | None = None,
+    strict: bool = True,
+) -> Column:
+    """Turn each row into its token ids, as List(UInt32). Null gives null.
+
+    Text that looks like a special token is ordinary text. The arguments are `count`'s.
+    """
+    return column.apply(engine_request("encode", tokenizer, model, strict))
+
+
+def decode(
+    column: Column,
+    tokenizer: str | Tokenizer | None = None,
+    *,
+    model: str | None = None,
+    errors: Literal["replace", "strict"] = "replace",
+) -> Column:
+    """Turn each List or Array of integer ids into a String. An unknown or null id is an error.
+
+    Args:
+        tokenizer: A bundled name (o200k_base by default) or a `Tokenizer`.
+        model: A model's exact name, instead of `tokenizer`.
+        errors: Whether broken UTF-8 becomes U+FFFD ("replace") or is an error ("strict").
+    """
+    require_choice("errors", errors, "replace", "strict")
+    return column.apply(engine_request("decode", tokenizer, model, errors == "strict"))

@@ -1,0 +1,32 @@
+"""What a column function may do with a column, and how it takes on a public signature."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Column(Protocol):
+    """A Polars expression, which is evaluated later, or Arrow data, which is computed at once."""
+
+    def apply(self, request: bytes) -> "Column":
+        """Run a native kernel that gives one row per row."""
+
+    def sum(self) -> "Column":
+        """Add integers up as Int64. The sum of no rows is 0."""
+
+
+def spell(function: Callable[..., Column], spelling: Function, module: str) -> Function:
+    """Give `spelling` the name, documentation and arguments of a column function.
+
+    It keeps its own first parameter and return type.
+    """
+    own = inspect.signature(spelling)
+    first = next(iter(own.parameters.values()))
+    _, *rest = inspect.signature(function).parameters.values()
+    spelling.__name__ = spelling.__qualname__ = function.__name__
+    spelling.__module__ = module
+    spelling.__doc__ = function.__doc__
+    spelling.__dict__["__signature__"] = own.replace(parameters=[first, *rest])
+    return spelling

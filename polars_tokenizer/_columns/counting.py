@@ -1,0 +1,45 @@
+"""Count tokens."""
+
+from .._tokenizer import Tokenizer
+from .arguments import engine_request, require_int
+from .column import Column
+
+MAX_CACHE_CAPACITY = 65_536
+
+
+def count(
+    column: Column,
+    tokenizer: str | Tokenizer | None = None,
+    *,
+    model: str | None = None,
+    cache_capacity: int | None = None,
+    strict: bool = True,
+) -> Column:
+    """Count each row's tokens exactly, as UInt32. Null gives null.
+
+    The text may be String, Binary holding UTF-8, Categorical, Enum or Null.
+
+    Args:
+        tokenizer: A bundled name (o200k_base by default) or a `Tokenizer`.
+        model: A model's exact name, instead of `tokenizer`.
+        cache_capacity: Remember this many whole values (1 to 65,536) per thread. It speeds up
+            columns whose rows repeat, and never changes a result.
+        strict: Whether invalid UTF-8 in a Binary value is an error. If not, it gives null.
+    """
+    if cache_capacity is not None:
+        cache_capacity = require_int("cache_capacity", cache_capacity, 1, MAX_CACHE_CAPACITY)
+    return column.apply(engine_request("count", tokenizer, model, strict, cache_capacity))
+
+
+def total(
+    column: Column,
+    tokenizer: str | Tokenizer | None = None,
+    *,
+    model: str | None = None,
+    strict: bool = True,
+) -> Column:
+    """Count all rows' tokens together, as Int64. It is 0 without non-null rows.
+
+    Use it instead of summing `count`, which Polars does modulo 2**32. The arguments are `count`'s.
+    """
+    return count(column, tokenizer, model=model, strict=strict).sum()

@@ -1,0 +1,40 @@
+# One use of a kernel: what an entrance hands in, and what it gets back. Functions that take a
+# `Call` return false after recording the cause in its `status`.
+
+from .arrow_abi cimport ArrowSchema, Column
+from .arrow_out cimport Builder
+from .engine cimport Engine
+from .request cimport Request
+from .status cimport Status
+
+
+cdef struct Call:
+    # The entrance zeroes the struct and sets these. There is at least one input.
+    Request request
+    const Column* inputs
+    size_t input_count
+    # NULL until `call_load_engine`, unless the entrance has the engine at hand.
+    const Engine* engine
+
+    # Owned until `call_free`, or until the entrance moves them out. The result's rows are those
+    # of the parts in order, and a call that ran has at least one part.
+    ArrowSchema result
+    Builder* parts
+    size_t part_count
+    Status status
+
+
+# Set `engine` to the one that the request names. Only its first use in a process takes the GIL.
+cdef bint call_load_engine(Call* call) noexcept nogil
+
+# Start `result` with the first input's name. The kernel fills in any children with `call_field`.
+cdef bint call_result(Call* call, const char* format, size_t child_count) noexcept nogil
+cdef bint call_field(
+    Call* call, ArrowSchema* field, const char* format, const char* name, size_t child_count
+) noexcept nogil
+
+# Make `count` empty parts of the result's type, or one if `count` is 0. Once per call.
+cdef bint call_make_parts(Call* call, size_t count) noexcept nogil
+# Leave all rows in the first part.
+cdef bint call_join_parts(Call* call) noexcept nogil
+cdef void call_free(Call* call) noexcept nogil

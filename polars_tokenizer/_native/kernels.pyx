@@ -1,0 +1,47 @@
+"""The table of column kernels."""
+
+from libc.string cimport strcmp
+
+from .coding cimport decode_describe, decode_run, encode_describe, encode_run
+from .counting cimport count_describe, count_run
+from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
+from .request cimport KERNEL_ARGUMENT, request_string
+from .status cimport BAD_VALUE, fail
+
+
+cdef struct Kernel:
+    const char* name
+    bint (*describe)(Call* call) noexcept nogil
+    bint (*run)(Call* call) noexcept nogil
+
+
+cdef enum:
+    KERNEL_COUNT = 5
+
+cdef Kernel[KERNEL_COUNT] kernels = [
+    Kernel("count", count_describe, count_run),
+    Kernel("encode", encode_describe, encode_run),
+    Kernel("decode", decode_describe, decode_run),
+    Kernel("cost", cost_describe, cost_run),
+    Kernel("cost_details", cost_details_describe, cost_details_run),
+]
+
+
+cdef const Kernel* find_kernel(Call* call) noexcept nogil:
+    cdef const char* name = request_string(&call.request, KERNEL_ARGUMENT)
+    cdef int i
+    for i in range(KERNEL_COUNT):
+        if strcmp(kernels[i].name, name) == 0:
+            return &kernels[i]
+    fail(&call.status, BAD_VALUE, 0, "this version of polars_tokenizer has no function '%s'", name)
+    return NULL
+
+
+cdef bint kernel_describe(Call* call) noexcept nogil:
+    cdef const Kernel* kernel = find_kernel(call)
+    return kernel != NULL and kernel.describe(call)
+
+
+cdef bint kernel_run(Call* call) noexcept nogil:
+    cdef const Kernel* kernel = find_kernel(call)
+    return kernel != NULL and kernel.describe(call) and kernel.run(call)

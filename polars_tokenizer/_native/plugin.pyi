@@ -1,0 +1,1 @@
+# Polars calls this library's C symbols. Python needs only its path.

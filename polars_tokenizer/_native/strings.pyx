@@ -1,0 +1,246 @@
+# cython: binding=False
+"""The entrance for Python strings and lists, behind the methods of `Tokenizer`."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.bytes cimport PyBytes_AsStringAndSize, PyBytes_FromStringAndSize
+from cpython.list cimport PyList_New
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_FromUnsignedLong
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from .arrow_abi cimport ArrowArray, ArrowSchema, Column
+from .arrow_integers cimport Integers
+from .arrow_out cimport Builder, builder_length
+from .arrow_text cimport Span
+from .buffer cimport Buffer, buffer_append, buffer_empty, buffer_free
+from .call cimport Call, call_free
+from .coding cimport append_tokens
+from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
+from .kernels cimport kernel_run
+from .request cimport request_find
+from .status cimport NO_FAILURE, raise_failure
+from .tasks cimport Worker, worker_rest, worker_tokenize
+from .utf8 cimport utf8_valid_prefix
+
+
+cdef extern from "Python.h":
+    # Steals the reference to `item`.
+    int PyList_SetItem(object items, Py_ssize_t index, PyObject* item) except -1
+
+
+cdef enum:
+    # Below this many bytes or ids, the work takes less time than handing the GIL over and back.
+    LITTLE = 4096
+
+
+cdef object borrow(object text, Span* span):
+    """Point `span` at a text's bytes, and return the object that keeps them in place."""
+    cdef Py_ssize_t size = 0
+    cdef char* data = NULL
+    cdef Py_buffer view
+    if isinstance(text, str):
+        try:
+            data = <char*>PyUnicode_AsUTF8AndSize(text, &size)
+        except UnicodeEncodeError:
+            # Join surrogate pairs and replace lone surrogates with U+FFFD, as tiktoken does.
+            return borrow(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), span)
+    elif isinstance(text, bytes):
+        PyBytes_AsStringAndSize(text, &data, &size)
+    elif PyObject_CheckBuffer(text):
+        # While a memoryview lives, what it views can be neither resized nor closed.
+        text = memoryview(text)
+        if not text.c_contiguous or not text.nbytes:
+            return borrow(text.tobytes(), span)
+        PyObject_GetBuffer(text, &view, PyBUF_SIMPLE)
+        data, size = <char*>view.buf, view.len
+        PyBuffer_Release(&view)
+    else:
+        raise TypeError(f"text must be str or bytes-like, not {type(text).__name__}")
+    span[0] = Span(<const uint8_t*>data, size)
+    return text
+
+
+cdef inline size_t check_and_tokenize(
+    Worker* worker, Span span, bint validates, uint32_t* count, Buffer* ids
+) noexcept nogil:
+    """Tokenize the text if all of it is valid, and return how much of it is."""
+    cdef size_t valid = utf8_valid_prefix(span.data, span.size) if validates else span.size
+    cdef Text text = Text(span.data, span.size, False)
+    if valid == span.size:
+        worker_tokenize(worker, &text, 1, count, ids)
+        worker_rest(worker)
+    return valid
+
+
+cdef int64_t tokenize(const Engine* engine, object text, Buffer* ids) except -1:
+    cdef Span span
+    cdef Worker worker
+    cdef uint32_t count = 0
+    cdef size_t valid
+    text = borrow(text, &span)
+    cdef bint validates = not engine.takes_any_bytes and not isinstance(text, str)
+    if span.size > MAX_TEXT_BYTES:
+        raise ValueError(f"the text has {span.size} bytes, but a text must be smaller than 2 GiB")
+    worker.engine, worker.scratch, worker.status.failure = engine, NULL, NO_FAILURE
+    if span.size < LITTLE:
+        valid = check_and_tokenize(&worker, span, validates, &count, ids)
+    else:
+        with nogil:
+            valid = check_and_tokenize(&worker, span, validates, &count, ids)
+    if valid < span.size:
+        raise ValueError(f"invalid UTF-8 at byte {valid}")
+    if worker.status.failure != NO_FAILURE:
+        raise_failure(&worker.status)
+    return count
+
+
+cdef list to_list(const uint32_t* values, size_t count):
+    cdef list items = PyList_New(count)
+    cdef size_t i
+    for i in range(count):
+        item = PyLong_FromUnsignedLong(values[i])
+        Py_INCREF(item)
+        PyList_SetItem(items, i, <PyObject*>item)
+    return items
+
+
+cdef list part_to_list(const Builder* part):
+    """Convert UInt32 or List(UInt32) rows, none of them null."""
+    cdef const int64_t* offsets = <const int64_t*>part.offsets.data
+    cdef size_t rows = builder_length(part), row
+    if part.child_count == 0:
+        return to_list(<const uint32_t*>part.data.data, rows)
+    cdef const uint32_t* ids = <const uint32_t*>part.children[0].data.data
+    return [to_list(ids + offsets[row], offsets[row + 1] - offsets[row]) for row in range(rows)]
+
+
+def count(EngineOwner owner not None, text, /):
+    """Return the number of tokens in one text."""
+    return tokenize(&owner.engine, text, NULL)
+
+
+def encode(EngineOwner owner not None, text, /):
+    """Return one text's ids."""
+    cdef Buffer ids = buffer_empty()
+    try:
+        tokenize(&owner.engine, text, &ids)
+        return to_list(<const uint32_t*>ids.data, ids.size // sizeof(uint32_t))
+    finally:
+        buffer_free(&ids)
+
+
+def encode_packed(EngineOwner owner not None, text, /):
+    """Return one text's ids as the bytes of uint32 values."""
+    cdef Buffer ids = buffer_empty()
+    try:
+        tokenize(&owner.engine, text, &ids)
+        return PyByteArray_FromStringAndSize(<char*>ids.data, ids.size)
+    finally:
+        buffer_free(&ids)
+
+
+def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
+    """Run the count or encode kernel on an iterable of texts, and return a list of its rows."""
+    cdef Buffer spans = buffer_empty()
+    cdef Span span
+    cdef const void* buffers[2]
+    cdef ArrowSchema schema
+    cdef ArrowArray array
+    cdef ArrowArray* chunk = &array
+    cdef Column column = Column(&schema, &chunk, 1)
+    cdef Call call
+    cdef bint ok
+    cdef size_t i
+    memset(&schema, 0, sizeof(schema))
+    memset(&array, 0, sizeof(array))
+    memset(&call, 0, sizeof(call))
+    call.inputs, call.input_count, call.engine = &column, 1, &owner.engine
+    if not request_find(&call.request, <const uint8_t*>request, len(request)):
+        raise ValueError("not a request")
+    try:
+        schema.format = "*u"
+        borrowed = []
+        for text in texts:
+            borrowed.append(borrow(text, &span))
+            if not isinstance(text, str):
+                schema.format = "*z"
+            if not buffer_append(&spans, &span, sizeof(span)):
+                raise MemoryError()
+        buffers[0], buffers[1] = NULL, spans.data
+        array.length, array.n_buffers, array.buffers = len(borrowed), 2, buffers
+        with nogil:
+            ok = kernel_run(&call)
+        if not ok:
+            raise_failure(&call.status)
+        rows = part_to_list(&call.parts[0])
+        for i in range(1, call.part_count):
+            rows += part_to_list(&call.parts[i])
+        return rows
+    finally:
+        call_free(&call)
+        buffer_free(&spans)
+
+
+cdef int decode_into(const Engine* engine, object ids, Buffer* out) except -1:
+    cdef Buffer values = buffer_empty()
+    cdef int64_t value
+    cdef int overflow
+    cdef Py_ssize_t count, at
+    cdef Integers integers
+    cdef list items = ids if type(ids) is list else list(ids)
+    try:
+        for item in items:
+            # An overflow gives -1, which is no token's id.
+            value = PyLong_AsLongLongAndOverflow(item, &overflow)
+            if not buffer_append(&values, &value, sizeof(value)):
+                raise MemoryError()
+        count = values.size // sizeof(value)
+        integers = Integers(c"l", values.data, NULL, 0)
+        if count < LITTLE:
+            at = append_tokens(&engine.vocabulary, &integers, 0, count, out)
+        else:
+            with nogil:
+                at = append_tokens(&engine.vocabulary, &integers, 0, count, out)
+    finally:
+        buffer_free(&values)
+    if at < 0:
+        raise MemoryError()
+    if at < count:
+        raise ValueError(f"unknown token id {(<object>items)[<object>at]} at position {at}")
+    return 0
+
+
+def decode_bytes(EngineOwner owner not None, ids, /):
+    """Return the bytes that an iterable of ids stands for."""
+    cdef Buffer text = buffer_empty()
+    try:
+        decode_into(&owner.engine, ids, &text)
+        return PyBytes_FromStringAndSize(<char*>text.data, text.size)
+    finally:
+        buffer_free(&text)
+
+
+def decode(EngineOwner owner not None, ids, /):
+    """Return the text that an iterable of ids stands for, with U+FFFD for broken UTF-8."""
+    cdef Buffer text = buffer_empty()
+    try:
+        decode_into(&owner.engine, ids, &text)
+        return PyUnicode_DecodeUTF8(<char*>text.data, text.size, "replace") if text.size else ""
+    finally:
+        buffer_free(&text)
+
+
+def encode_with_offsets(EngineOwner owner not None, text, /):
+    """Return one text's ids, and each token's half-open range of bytes."""
+    cdef const uint32_t* offsets = owner.engine.vocabulary.offsets
+    cdef size_t start = 0, stop, id
+    ids, ranges = encode(owner, text), []
+    for id in ids:
+        stop = start + offsets[id + 1] - offsets[id]
+        ranges.append((start, stop))
+        start = stop
+    return ids, ranges

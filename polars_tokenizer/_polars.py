@@ -1,0 +1,142 @@
+"""The Polars spellings of the column functions: `tokens.f`, `Expr.tokens.f`, `Series.tokens.f`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Concatenate, ParamSpec, cast
+
+import polars as pl
+from polars.plugins import register_plugin_function
+
+from ._columns import coding, counting, pricing
+from ._columns.column import Column, spell
+from ._native import plugin
+
+P = ParamSpec("P")
+IntoExpr = str | pl.Expr | pl.Series
+
+_LIBRARY = Path(plugin.__file__)
+
+
+class _ExprColumn:
+    def __init__(self, expr: pl.Expr) -> None:
+        self.expr = expr
+
+    def apply(self, request: bytes) -> "_ExprColumn":
+        return _ExprColumn(
+            register_plugin_function(
+                plugin_path=_LIBRARY,
+                function_name="tokens",
+                args=[self.expr],
+                kwargs={"request": request},
+                is_elementwise=True,
+            )
+        )
+
+    def sum(self) -> "_ExprColumn":
+        return _ExprColumn(self.expr.cast(pl.Int64).sum())
+
+
+def _to_expr(expr: IntoExpr) -> pl.Expr:
+    if isinstance(expr, pl.Expr):
+        return expr
+    if isinstance(expr, str):
+        return pl.col(expr)
+    if isinstance(expr, pl.Series):
+        return pl.lit(expr)
+    raise TypeError(f"expected a column name, an Expr or a Series, got {type(expr).__name__}")
+
+
+def _build(
+    function: Callable[Concatenate[Column, P], Column],
+    expr: IntoExpr,
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> pl.Expr:
+    return cast(_ExprColumn, function(_ExprColumn(_to_expr(expr)), *args, **kwargs)).expr
+
+
+def expr_function(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate[IntoExpr, P], pl.Expr]:
+    """Spell a column function as `tokens.f(expr, ...)`."""
+
+    def spelling(expr: IntoExpr, *args: P.args, **kwargs: P.kwargs) -> pl.Expr:
+        return _build(function, expr, *args, **kwargs)
+
+    return spell(function, spelling, "polars_tokenizer")
+
+
+def counts_function(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate[IntoExpr, P], pl.Expr]:
+    """Spell a column function as `tokens.f(counts, ...)`."""
+
+    def spelling(counts: IntoExpr, *args: P.args, **kwargs: P.kwargs) -> pl.Expr:
+        return _build(function, counts, *args, **kwargs)
+
+    return spell(function, spelling, "polars_tokenizer")
+
+
+def _expr_method(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate["ExprTokens", P], pl.Expr]:
+    def spelling(self: "ExprTokens", *args: P.args, **kwargs: P.kwargs) -> pl.Expr:
+        return _build(function, self._expr, *args, **kwargs)
+
+    return spell(function, spelling, __name__)
+
+
+def _series_method(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate["SeriesTokens", P], pl.Series]:
+    def spelling(self: "SeriesTokens", *args: P.args, **kwargs: P.kwargs) -> pl.Series:
+        return self._evaluate(_build(function, pl.first(), *args, **kwargs))
+
+    return spell(function, spelling, __name__)
+
+
+def _series_aggregate(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate["SeriesTokens", P], int]:
+    def spelling(self: "SeriesTokens", *args: P.args, **kwargs: P.kwargs) -> int:
+        return int(self._evaluate(_build(function, pl.first(), *args, **kwargs)).item())
+
+    return spell(function, spelling, __name__)
+
+
+@pl.api.register_expr_namespace("tokens")
+class ExprTokens:
+    """The column functions, as `pl.col("text").tokens.f(...)`."""
+
+    def __init__(self, expr: pl.Expr) -> None:
+        self._expr = expr
+
+    count = _expr_method(counting.count)
+    total = _expr_method(counting.total)
+    encode = _expr_method(coding.encode)
+    decode = _expr_method(coding.decode)
+    cost = _expr_method(pricing.cost)
+    estimate_cost = _expr_method(pricing.estimate_cost)
+    estimate_cost_details = _expr_method(pricing.estimate_cost_details)
+
+
+@pl.api.register_series_namespace("tokens")
+class SeriesTokens:
+    """The column functions, computed at once as `series.tokens.f(...)`."""
+
+    def __init__(self, series: pl.Series) -> None:
+        self._series = series
+
+    def _evaluate(self, expr: pl.Expr) -> pl.Series:
+        # Under its own name, such as "*", the column might be taken for a pattern.
+        frame = self._series.alias("values").to_frame()
+        return frame.select(expr).to_series().alias(self._series.name)
+
+    count = _series_method(counting.count)
+    total = _series_aggregate(counting.total)
+    encode = _series_method(coding.encode)
+    decode = _series_method(coding.decode)
+    cost = _series_method(pricing.cost)
+    estimate_cost = _series_method(pricing.estimate_cost)
+    estimate_cost_details = _series_method(pricing.estimate_cost_details)

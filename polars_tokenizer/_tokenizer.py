@@ -1,0 +1,140 @@
+"""The Tokenizer object, for single strings and Python lists."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from . import _bundled
+from ._native import strings
+from ._native.engine import EngineOwner
+from ._registry import bundled_name, find_engine
+from ._request import pack_request
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Text = str | bytes | bytearray | memoryview
+
+
+class Tokenizer:
+    """Turns text into token ids and back. Get one from `get_tokenizer`.
+
+    It is immutable, picklable and safe to share between threads. Text is `str`, or bytes-like and
+    UTF-8. A lone surrogate counts as U+FFFD, and text that looks like a special token is ordinary
+    text.
+    """
+
+    __slots__ = ("_engine", "_name", "_reference", "_special_tokens")
+
+    def __init__(
+        self, *, name: str, reference: str, engine: EngineOwner, special_tokens: Mapping[str, int]
+    ) -> None:
+        self._name = name
+        self._reference = reference
+        self._engine = engine
+        self._special_tokens = special_tokens
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._name!r}>"
+
+    def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[object, ...]]:
+        return get_tokenizer, (self._reference,)
+
+    @property
+    def name(self) -> str:
+        """The tokenizer's name, such as "o200k_base"."""
+        return self._name
+
+    @property
+    def vocab_size(self) -> int:
+        """The highest id plus one, special tokens included."""
+        return self._engine.vocab_size
+
+    @property
+    def is_lossless(self) -> bool:
+        """Whether decoding a text's ids always gives that text back."""
+        return True
+
+    def special_tokens(self) -> list[tuple[str, int]]:
+        """Return each special token's name and id, in order of id."""
+        return sorted(self._special_tokens.items(), key=lambda token: token[1])
+
+    def count(self, text: Text) -> int:
+        """Return the number of tokens in `text`, without building their ids."""
+        return strings.count(self._engine, text)
+
+    def encode(self, text: Text) -> list[int]:
+        """Return the ids of `text`."""
+        return strings.encode(self._engine, text)
+
+    def encode_to_numpy(self, text: Text) -> NDArray[np.uint32]:
+        """Return the ids of `text` as a uint32 array."""
+        import numpy as np
+
+        return np.frombuffer(strings.encode_packed(self._engine, text), dtype=np.uint32)
+
+    def encode_with_offsets(self, text: Text) -> tuple[list[int], list[tuple[int, int]]]:
+        """Return the ids of `text`, and each token's half-open range in its UTF-8 bytes."""
+        return strings.encode_with_offsets(self._engine, text)
+
+    def decode(self, ids: Iterable[SupportsIndex]) -> str:
+        """Return the text that `ids` stand for, with U+FFFD for broken UTF-8."""
+        return strings.decode(self._engine, ids)
+
+    def decode_bytes(self, ids: Iterable[SupportsIndex]) -> bytes:
+        """Return the bytes that `ids` stand for."""
+        return strings.decode_bytes(self._engine, ids)
+
+    def count_batch(self, texts: Iterable[Text]) -> list[int]:
+        """Return each text's number of tokens, using several threads for a large batch."""
+        return self._run_batch("count", texts)
+
+    def encode_batch(self, texts: Iterable[Text]) -> list[list[int]]:
+        """Return each text's ids, using several threads for a large batch."""
+        return self._run_batch("encode", texts)
+
+    def decode_batch(self, rows: Iterable[Iterable[SupportsIndex]]) -> list[str]:
+        """Return the text that each row of ids stands for."""
+        return [strings.decode(self._engine, ids) for ids in rows]
+
+    def id_to_token(self, id: SupportsIndex) -> str:
+        """Return one token's text, with U+FFFD for broken UTF-8."""
+        return self.decode([id])
+
+    def id_to_bytes(self, id: SupportsIndex) -> bytes:
+        """Return one token's bytes."""
+        return self.decode_bytes([id])
+
+    def _run_batch(self, kernel: str, texts: Iterable[Text]) -> list[Any]:
+        if isinstance(texts, Text):
+            raise TypeError(f"{kernel}_batch takes a list of texts; for one text, use {kernel}")
+        return strings.run_batch(self._engine, pack_request(kernel, self._reference, True), texts)
+
+
+_bundled_tokenizers: dict[str, Tokenizer] = {}
+
+
+def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Tokenizer:
+    """Return a bundled tokenizer, by its own name or by the exact name of a model that uses it.
+
+    The names are o200k_base (the default), cl100k_base, p50k_base and r50k_base.
+    """
+    name = bundled_name(name, model)
+    if name not in _bundled_tokenizers:
+        tokenizer = Tokenizer(
+            name=name,
+            reference=name,
+            engine=find_engine(name),
+            special_tokens=_bundled.SPECIAL_TOKENS[name],
+        )
+        _bundled_tokenizers.setdefault(name, tokenizer)
+    return _bundled_tokenizers[name]
+
+
+def engine_reference(tokenizer: str | Tokenizer | None, model: str | None) -> str:
+    """Return the reference that a column function's arguments select, loading nothing."""
+    if isinstance(tokenizer, Tokenizer) and model is None:
+        return tokenizer._reference
+    return bundled_name(tokenizer, model)
