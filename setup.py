@@ -19,7 +19,7 @@ elif SANITIZE:
     link_flags = ["-pthread", "-fsanitize=address,undefined"]
     compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all"]
 else:
-    compile_flags, link_flags = ["-pthread", "-O3", "-g0"], ["-pthread"]
+    compile_flags, link_flags = ["-pthread", "-O3", "-g0", "-Wno-sign-compare"], ["-pthread"]
 
 extensions = [
     Extension(

@@ -1,0 +1,16 @@
+from typing import Self
+
+from .engine import EngineOwner
+
+class BpeEngine(EngineOwner):
+    def __new__(
+        cls,
+        *,
+        blob: bytes,
+        offsets: bytes,
+        byte_ids: bytes,
+        merges: bytes,
+        pattern: str,
+        classes: bytes,
+    ) -> Self: ...
+    def reference_encode(self, text: bytes) -> list[int]: ...

@@ -1,0 +1,182 @@
+# A worker's memory of merged pieces. It starts empty and has a fixed size. Whole keys are always
+# compared, and a lookup reads a fixed number of slots, so no text can make it wrong or slow.
+#
+# Pieces of up to 15 bytes live in a table of entries. Longer ones, and those with more ids than an
+# entry holds, are records in an arena, which is emptied when it fills.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from .compiler cimport load64
+
+
+cdef enum:
+    MAX_ENTRY_BYTES = 15
+    ENTRY_IDS = 4
+    ENTRY_BITS = 19
+    # An entry is in its home slot, or another of the aligned group that holds it.
+    WAYS = 4
+
+    MAX_RECORD_BYTES = 255
+    # The bytes of a record's piece that its `ends` hold.
+    END_BYTES = 32
+    INDEX_BITS = 18
+    ARENA_BYTES = 8 << 20
+    # An index slot is tag << 21 | arena offset / 4. Offset 0 is an empty record.
+    PLACE_BITS = 21
+
+
+cdef struct Key:
+    # Bytes 0 to 7 of the piece, padded with zeros.
+    uint64_t low
+    # Bytes 8 to 14 << 8 | size << 4. In an entry, the lowest four bits are the token count.
+    uint64_t high
+
+
+cdef struct CountEntry:
+    Key key
+
+
+cdef struct IdsEntry:
+    Key key
+    uint32_t ids[ENTRY_IDS]
+
+
+ctypedef fused Entry:
+    CountEntry
+    IdsEntry
+
+
+cdef struct Record:
+    # Followed by the piece's middle bytes, padded to a multiple of four, and then any ids.
+    uint8_t ends[END_BYTES]
+    uint8_t size
+    uint8_t count
+    uint8_t padding[2]
+
+
+cdef struct Records:
+    # Each word is two slots, the newer in its low half.
+    uint64_t index[1 << INDEX_BITS]
+    uint8_t arena[ARENA_BYTES - 64]
+    size_t used
+
+
+cdef struct RecordKey:
+    # The piece's first and last 16 bytes, or its `Key` if it is shorter.
+    uint64_t ends[4]
+    uint64_t hash
+    const uint8_t* piece
+    size_t size
+
+
+cdef inline size_t key_home(Key key) noexcept nogil:
+    return (key.low + key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL >> 64 - ENTRY_BITS
+
+
+cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
+    """The token count in `stored` if it is for `key`, or else 0."""
+    cdef uint64_t difference = stored.high ^ key.high
+    return difference & 0 - <uint64_t>((stored.low ^ key.low | difference >> 4) == 0)
+
+
+cdef inline const Entry* entries_find(Entry* entries, Key key) noexcept nogil:
+    """Look in every way, and move what is found to its home. NULL if it is not there."""
+    cdef size_t home = key_home(key), way
+    cdef Entry found
+    for way in range(WAYS):
+        if key_count(entries[home ^ way].key, key):
+            found = entries[home ^ way]
+            entries[home ^ way] = entries[home]
+            entries[home] = found
+            return entries + home
+    return NULL
+
+
+cdef inline Entry* entries_add(Entry* entries, Key key, size_t count) noexcept nogil:
+    """Take the home slot. Its tenant moves to a free way, or else evicts the last one."""
+    cdef size_t home = key_home(key), way = 0
+    cdef size_t step
+    for step in range(WAYS - 1):
+        way += (way == step) & (entries[home ^ step].key.high != 0)
+    entries[home ^ way] = entries[home]
+    entries[home].key.low = key.low
+    entries[home].key.high = key.high | count
+    return entries + home
+
+
+cdef inline size_t _middle_size(size_t size) noexcept nogil:
+    return size - END_BYTES if size > END_BYTES else 0
+
+
+cdef inline uint64_t _mix(uint64_t hash, uint64_t word) noexcept nogil:
+    return ((hash << 29 | hash >> 35) ^ word) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline void record_key_set(
+    RecordKey* key, const uint8_t* piece, size_t size, Key short_key
+) noexcept nogil:
+    cdef size_t at = 16
+    key.piece = piece
+    key.size = size
+    if size > MAX_ENTRY_BYTES:
+        memcpy(key.ends, piece, 16)
+        memcpy(key.ends + 2, piece + size - 16, 16)
+    else:
+        key.ends[0], key.ends[1], key.ends[2], key.ends[3] = short_key.low, short_key.high, 0, 0
+    key.hash = _mix(_mix(_mix(_mix(size, key.ends[0]), key.ends[1]), key.ends[2]), key.ends[3])
+    while at + 16 < size:
+        key.hash = _mix(key.hash, load64(piece + at))
+        at += 8
+
+
+cdef inline uint64_t* records_bucket(Records* records, const RecordKey* key) noexcept nogil:
+    return records.index + (key.hash >> 64 - INDEX_BITS)
+
+
+cdef inline uint32_t _tag(const RecordKey* key) noexcept nogil:
+    return <uint32_t>(key.hash >> 32 - INDEX_BITS) >> PLACE_BITS
+
+
+cdef inline const Record* records_candidate(Records* records, const RecordKey* key) noexcept nogil:
+    """The one record that may be for `key`. It is not read."""
+    cdef uint64_t bucket = records_bucket(records, key)[0]
+    cdef uint32_t slot = bucket >> 32 * (<uint32_t>bucket >> PLACE_BITS != _tag(key))
+    slot &= 0 - <uint32_t>(slot >> PLACE_BITS == _tag(key))
+    return <const Record*>(records.arena + 4 * (slot & (1 << PLACE_BITS) - 1))
+
+
+cdef inline bint record_matches(const Record* record, const RecordKey* key) noexcept nogil:
+    cdef uint64_t difference = record.size ^ key.size
+    cdef size_t word
+    for word in range(4):
+        difference |= load64(record.ends + 8 * word) ^ key.ends[word]
+    return difference == 0 and (
+        key.size <= END_BYTES or memcmp(record + 1, key.piece + 16, key.size - END_BYTES) == 0
+    )
+
+
+cdef inline uint32_t* record_ids(const Record* record) noexcept nogil:
+    return <uint32_t*>(record + 1) + (_middle_size(record.size) + 3) // 4
+
+
+cdef inline void records_add(
+    Records* records, const RecordKey* key, size_t count, const uint32_t* ids
+) noexcept nogil:
+    """`ids` is NULL in a cache for counting."""
+    if records.used + sizeof(Record) + 5 * (MAX_RECORD_BYTES + 1) > sizeof(records.arena):
+        memset(records.index, 0, sizeof(records.index))
+        records.used = 0
+    cdef size_t place = max(records.used, sizeof(Record))
+    cdef Record* record = <Record*>(records.arena + place)
+    cdef uint64_t* bucket = records_bucket(records, key)
+    bucket[0] = bucket[0] << 32 | _tag(key) << PLACE_BITS | place // 4
+    memcpy(record.ends, key.ends, END_BYTES)
+    record.size = key.size
+    record.count = count
+    if key.size > END_BYTES:
+        memcpy(record + 1, key.piece + 16, key.size - END_BYTES)
+    records.used = <uint8_t*>record_ids(record) - &records.arena[0]
+    if ids != NULL:
+        memcpy(record_ids(record), ids, count * sizeof(uint32_t))
+        records.used += count * sizeof(uint32_t)

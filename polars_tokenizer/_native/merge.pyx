@@ -1,0 +1,296 @@
+"""The BPE merge loops and the pair table that they read."""
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
+
+from .buffer cimport Buffer, buffer_reserve
+from .compiler cimport highest_bit, lowest_bit, prefetch, unlikely
+from .engine cimport Vocabulary
+from .pages cimport pages_free, pages_new
+
+
+cdef extern from "maximum.h" nogil:
+    uint32_t maximum16 "pt_maximum16"(const uint32_t* keys)
+
+
+cdef enum:
+    # A slot is pair << 24 | priority. A bucket is two slots, and this bit of its second slot says
+    # that some pair found it full and went on to the next bucket.
+    PAIR_SHIFT = 24
+    SPILLED = 1 << 23
+    BUCKET_BYTES = 16
+    # Makes every segment key valid for `maximum16`.
+    KEY_BASE = 1 << 29
+    LONG_WINDOW_BYTES = 1024
+
+
+cdef inline uint64_t pair_of(uint64_t left, uint64_t right) noexcept nogil:
+    return left << SYMBOL_BITS | right
+
+
+cdef inline uint64_t* home_bucket(const Merges* merges, uint64_t pair) noexcept nogil:
+    return merges.buckets + 2 * (pair * 0x9E3779B97F4A7C15ULL >> 64 - merges.bucket_bits)
+
+
+cdef inline uint64_t* next_bucket(const Merges* merges, const uint64_t* bucket) noexcept nogil:
+    return merges.buckets + (bucket - merges.buckets + 2 & (<size_t>2 << merges.bucket_bits) - 1)
+
+
+cdef inline uint32_t priority_in(
+    const Merges* merges, const uint64_t* bucket, uint64_t pair
+) noexcept nogil:
+    cdef uint64_t found
+    while True:
+        found = bucket[0] & 0 - <uint64_t>(bucket[0] >> PAIR_SHIFT == pair)
+        found |= bucket[1] & 0 - <uint64_t>(bucket[1] >> PAIR_SHIFT == pair)
+        if not unlikely(bucket[1] & SPILLED) or found:
+            return found & NO_SYMBOL
+        bucket = next_bucket(merges, bucket)
+
+
+cdef inline uint32_t priority_of(const Merges* merges, uint32_t left, uint32_t right) noexcept nogil:
+    cdef uint64_t pair = pair_of(left, right)
+    return priority_in(merges, home_bucket(merges, pair), pair)
+
+
+cdef void add_pair(Merges* merges, uint32_t left, uint32_t right, uint32_t merged) noexcept nogil:
+    cdef uint64_t pair = pair_of(left, right)
+    cdef uint64_t* bucket = home_bucket(merges, pair)
+    while bucket[1]:
+        bucket[1] |= SPILLED
+        bucket = next_bucket(merges, bucket)
+    bucket[bucket[0] != 0] = pair << PAIR_SHIFT | NO_SYMBOL - merged
+    if left < 256 and right < 256:
+        merges.byte_pairs[left | right << 8] = NO_SYMBOL - merged
+
+
+cdef int merges_build(
+    Merges* merges, const Vocabulary* vocabulary, const uint32_t* byte_ids,
+    const uint32_t* triples, size_t merge_count,
+) except -1:
+    cdef size_t symbol, symbol_count = 256 + merge_count
+    cdef uint32_t token, left, right
+    if symbol_count >= NO_SYMBOL:
+        raise ValueError(f"{merge_count:,} merges are over the limit of {NO_SYMBOL - 257:,}")
+    merges.vocabulary = vocabulary
+    merges.bucket_bits = highest_bit(symbol_count) + 1
+    merges.buckets = <uint64_t*>pages_new(<size_t>BUCKET_BYTES << merges.bucket_bits)
+    merges.byte_pairs = <uint32_t*>calloc(1 << 16, sizeof(uint32_t))
+    merges.id_of_symbol = <uint32_t*>calloc(symbol_count, sizeof(uint32_t))
+    # Holds each symbol plus one, so that 0 stands for an id that nothing makes.
+    cdef uint32_t* symbol_of_id = <uint32_t*>calloc(vocabulary.size, sizeof(uint32_t))
+    try:
+        if not (merges.buckets and merges.byte_pairs and merges.id_of_symbol and symbol_of_id):
+            raise MemoryError("no memory for the merge table")
+        for symbol in range(symbol_count):
+            token = byte_ids[symbol] if symbol < 256 else triples[3 * (symbol - 256) + 2]
+            if token >= vocabulary.size or symbol_of_id[token]:
+                raise ValueError(f"the merges make id {token}, which is unknown or made twice")
+            merges.id_of_symbol[symbol] = token
+            symbol_of_id[token] = symbol + 1
+        for symbol in range(256, symbol_count):
+            left, right = triples[3 * (symbol - 256)], triples[3 * (symbol - 256) + 1]
+            if max(left, right) >= vocabulary.size or not (
+                symbol_of_id[left] and symbol_of_id[right]
+            ):
+                raise ValueError(f"a merge joins ids {left} and {right}, which nothing makes")
+            add_pair(merges, symbol_of_id[left] - 1, symbol_of_id[right] - 1, symbol)
+    finally:
+        free(symbol_of_id)
+    return 0
+
+
+cdef void merges_free(Merges* merges) noexcept nogil:
+    pages_free(merges.buckets, <size_t>BUCKET_BYTES << merges.bucket_bits)
+    free(merges.byte_pairs)
+    free(merges.id_of_symbol)
+
+
+cdef struct Link:
+    uint32_t symbol
+    uint32_t previous
+    uint32_t next
+
+
+cdef inline void tournament_set(
+    uint64_t* tree, size_t leaves, uint32_t at, uint64_t priority
+) noexcept nogil:
+    """Each node holds the greater of its children, so the root is the leftmost best pair."""
+    cdef size_t node = leaves + at
+    cdef uint64_t best = priority << 32 | <uint32_t>~at
+    while node > 1:
+        tree[node] = best
+        best = max(best, tree[node ^ 1])
+        node //= 2
+    tree[1] = best
+
+
+cdef bint merge_plainly(
+    const Merges* merges, const uint8_t* text, size_t size, Buffer* work, Buffer* ids
+) noexcept nogil:
+    cdef size_t leaves = <size_t>2 << highest_bit(size | 1), node
+    cdef uint32_t at, right, left
+    if not (
+        buffer_reserve(work, 2 * leaves * sizeof(uint64_t) + (size + 1) * sizeof(Link))
+        and buffer_reserve(ids, size * sizeof(uint32_t))
+    ):
+        return False
+    cdef uint64_t* tree = <uint64_t*>work.data
+    cdef Link* links = <Link*>(tree + 2 * leaves)
+
+    memset(tree + leaves, 0, leaves * sizeof(uint64_t))
+    for at in range(size):
+        links[at] = Link(text[at], at - 1, at + 1)
+        if at + 1 < size:
+            tree[leaves + at] = (
+                <uint64_t>merges.byte_pairs[text[at] | text[at + 1] << 8] << 32 | <uint32_t>~at
+            )
+    links[size].symbol = NO_SYMBOL
+    for node in range(leaves - 1, 0, -1):
+        tree[node] = max(tree[2 * node], tree[2 * node + 1])
+
+    while tree[1] >> 32:
+        at = ~<uint32_t>tree[1]
+        links[at].symbol = NO_SYMBOL - (tree[1] >> 32)
+        tournament_set(tree, leaves, links[at].next, 0)
+        right = links[at].next = links[links[at].next].next
+        links[right].previous = at
+        tournament_set(tree, leaves, at, priority_of(merges, links[at].symbol, links[right].symbol))
+        if at:
+            left = links[at].previous
+            tournament_set(
+                tree, leaves, left, priority_of(merges, links[left].symbol, links[at].symbol)
+            )
+
+    at = 0
+    while at < size:
+        (<uint32_t*>(ids.data + ids.size))[0] = merges.id_of_symbol[links[at].symbol]
+        ids.size += sizeof(uint32_t)
+        at = links[at].next
+    return True
+
+
+cdef bint merge_long(
+    const Merges* merges, const uint8_t* text, size_t size, Buffer* work, Buffer* ids
+) noexcept nogil:
+    # `ids` from `first` on are the tokens of text[:done]. A step takes back the last few, and
+    # merges their bytes again with the next window. Tokens are a BPE result exactly when each
+    # adjacent pair is one, so if the first token comes out as before, the joint holds.
+    cdef const uint32_t* offsets = merges.vocabulary.offsets
+    cdef size_t first = ids.size, done = 0, taken_back, start, joint
+    cdef uint32_t token = 0
+    while done < size:
+        start = done
+        done = min(size, done + LONG_WINDOW_BYTES)
+        taken_back = 2
+        while True:
+            for _ in range(min(taken_back, (ids.size - first) // sizeof(uint32_t))):
+                ids.size -= sizeof(uint32_t)
+                token = (<uint32_t*>(ids.data + ids.size))[0]
+                start -= offsets[token + 1] - offsets[token]
+            joint = ids.size
+            if not merge_plainly(merges, text + start, done - start, work, ids):
+                return False
+            if start == 0 or (<uint32_t*>(ids.data + joint))[0] == token:
+                break
+            ids.size = joint
+            taken_back *= 2
+    return True
+
+
+cdef struct Probe:
+    const uint64_t* bucket
+    uint64_t pair
+    uint32_t* key
+    uint32_t key_without_priority
+
+
+cdef inline uint32_t key_at(size_t at) noexcept nogil:
+    return KEY_BASE | 63 - at
+
+
+cdef inline void segment_start(const Merges* merges, Segment* segment) noexcept nogil:
+    cdef const uint8_t* text = segment.text
+    cdef size_t at, size = segment.size
+    memset(&segment.keys[0], 0, 16 * sizeof(uint32_t))
+    if size > 16:
+        memset(segment.keys + 16, 0, 48 * sizeof(uint32_t))
+    for at in range(1, size):
+        segment.symbols[at] = text[at - 1]
+        segment.keys[at] = merges.byte_pairs[text[at - 1] | text[at] << 8] << 6 | key_at(at)
+    segment.symbols[size] = text[size - 1]
+    segment.symbols[0] = segment.symbols[size + 1] = NO_SYMBOL
+    segment.alive = ~<uint64_t>0 >> MAX_SEGMENT_BYTES - size
+    segment.symbol_count = size
+
+
+cdef inline uint32_t segment_best_key(const Segment* segment) noexcept nogil:
+    cdef uint32_t best = maximum16(segment.keys)
+    if segment.size > 16:
+        best = max(best, maximum16(segment.keys + 16))
+        if segment.size > 32:
+            best = max(best, maximum16(segment.keys + 32), maximum16(segment.keys + 48))
+    return best
+
+
+cdef inline void probe_start(
+    const Merges* merges, Probe* probe, Segment* segment, size_t left, size_t right
+) noexcept nogil:
+    probe.pair = pair_of(segment.symbols[left], segment.symbols[right])
+    probe.bucket = home_bucket(merges, probe.pair)
+    probe.key = segment.keys + left
+    probe.key_without_priority = key_at(left)
+    prefetch(probe.bucket)
+
+
+cdef void merge_segments(const Merges* merges, Segment* segments, size_t count) noexcept nogil:
+    cdef Segment* active[MAX_SEGMENTS]
+    cdef uint32_t best_keys[MAX_SEGMENTS]
+    cdef Probe probes[2 * MAX_SEGMENTS]
+    cdef Segment* segment
+    cdef const Probe* probe
+    cdef size_t index, kept, at
+    cdef uint64_t up_to, after
+    cdef uint32_t best
+    for index in range(count):
+        active[index] = segments + index
+        segment_start(merges, segments + index)
+
+    # Each round makes one merge in every segment that has one left.
+    while count:
+        kept = 0
+        for index in range(count):
+            active[kept] = active[index]
+            best_keys[kept] = best = segment_best_key(active[index])
+            kept += best >= KEY_BASE + 64
+        count = kept
+
+        for index in range(count):
+            segment = active[index]
+            at = 63 - best_keys[index] % 64
+            up_to = (<uint64_t>2 << at) - 1
+            after = segment.alive & ~up_to
+            segment.symbols[at] = NO_SYMBOL - (best_keys[index] >> 6 & NO_SYMBOL)
+            segment.keys[lowest_bit(after)] = 0
+            after &= after - 1
+            segment.alive = segment.alive & up_to | after
+            segment.symbol_count -= 1
+            probe_start(
+                merges, probes + 2 * index, segment, highest_bit(segment.alive & up_to >> 1), at
+            )
+            probe_start(merges, probes + 2 * index + 1, segment, at, lowest_bit(after))
+
+        for index in range(2 * count):
+            probe = probes + index
+            probe.key[0] = (
+                priority_in(merges, probe.bucket, probe.pair) << 6 | probe.key_without_priority
+            )
+
+
+cdef void segment_ids(const Merges* merges, const Segment* segment, uint32_t* ids) noexcept nogil:
+    cdef uint64_t alive = segment.alive
+    cdef size_t index
+    for index in range(segment.symbol_count):
+        alive &= alive - 1
+        ids[index] = merges.id_of_symbol[segment.symbols[lowest_bit(alive)]]

@@ -1,0 +1,17 @@
+# From the pieces of a stage to their tokens: through the caches, and by merging what is new.
+
+from libc.stdint cimport uint16_t
+
+from .buffer cimport Buffer
+from .merge cimport Merges
+from .stage cimport Stage
+
+
+# A worker's caches and working space, as an opaque pointer. NULL means out of memory.
+cdef void* resolver_new(const Merges* merges) noexcept nogil
+cdef void resolver_free(void* resolver) noexcept nogil
+
+# Append the stage's ids to `ids`, unless that is NULL. `stage.starts` must also mark `stage.size`.
+# Returns the number of tokens before each marked offset, indexed by that offset and valid until
+# the next call, or NULL when out of memory.
+cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) noexcept nogil

@@ -1,0 +1,342 @@
+"""Resolve staged pieces to tokens.
+
+Memory latency is the bound, so each step runs over a block of pieces: it first asks for the
+memory that all of them need, and then uses it.
+"""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp, memcpy
+
+from .buffer cimport Buffer, buffer_free, buffer_reserve
+from .cache cimport (
+    ENTRY_BITS,
+    ENTRY_IDS,
+    MAX_ENTRY_BYTES,
+    MAX_RECORD_BYTES,
+    CountEntry,
+    Entry,
+    IdsEntry,
+    Key,
+    Record,
+    RecordKey,
+    Records,
+    entries_add,
+    entries_find,
+    key_count,
+    key_home,
+    record_ids,
+    record_key_set,
+    record_matches,
+    records_add,
+    records_bucket,
+    records_candidate,
+)
+from .compiler cimport load64, prefetch, unlikely
+from .merge cimport (
+    MAX_SEGMENT_BYTES,
+    MAX_SEGMENTS,
+    Merges,
+    Segment,
+    merge_long,
+    merge_segments,
+    segment_ids,
+)
+from .pages cimport pages_free, pages_new
+from .split cimport list_bits
+from .stage cimport STAGE_BYTES, STAGE_PADDING, Stage
+
+
+cdef enum:
+    BLOCK_PIECES = 256
+    MAX_WAITING = 4 * MAX_SEGMENTS
+
+
+cdef struct Waiting:
+    uint16_t piece
+    uint16_t segment
+
+
+cdef struct Resolver:
+    const Merges* merges
+    # Counting and encoding have a cache each, made on first use: the entries, then the records.
+    CountEntry* count_entries
+    IdsEntry* ids_entries
+
+    # The stage in hand. Piece i is text[offsets[i]:offsets[i + 1]].
+    const uint8_t* text
+    const uint16_t* offsets
+    uint16_t counts[STAGE_BYTES]
+    uint16_t tokens_before[STAGE_BYTES + 1]
+    # A piece's ids lie at its offset, where they fit because a token has at least one byte.
+    uint32_t ids_at[STAGE_BYTES + STAGE_PADDING]
+
+    # New pieces wait here until there are enough to merge. Equal ones share a segment, which
+    # `segment_by_hash` suggests.
+    Segment segments[MAX_SEGMENTS]
+    size_t segment_count
+    Waiting waiting[MAX_WAITING]
+    size_t waiting_count
+    uint8_t segment_by_hash[1024]
+
+    Buffer merge_work
+    Buffer long_ids
+
+
+cdef struct KeyShape:
+    Key mask
+    uint64_t size_bits
+    uint64_t padding
+
+
+# By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
+cdef KeyShape key_shapes[MAX_ENTRY_BYTES + 2]
+
+
+cdef void fill_key_shapes() noexcept:
+    cdef size_t size
+    for size in range(1, MAX_ENTRY_BYTES + 1):
+        key_shapes[size].mask.low = ~<uint64_t>0 >> 64 - 8 * min(size, 8)
+        key_shapes[size].mask.high = ((<uint64_t>1 << 8 * (max(size, 8) - 8)) - 1) << 8
+        key_shapes[size].size_bits = size << 4
+
+
+fill_key_shapes()
+
+
+cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
+    cdef const KeyShape* shape = &key_shapes[min(size, <size_t>MAX_ENTRY_BYTES + 1)]
+    cdef Key key
+    key.low = load64(piece) & shape.mask.low
+    key.high = load64(piece + 7) & shape.mask.high | shape.size_bits
+    return key
+
+
+cdef inline size_t cache_bytes(size_t entry_bytes) noexcept nogil:
+    return (entry_bytes << ENTRY_BITS) + sizeof(Records)
+
+
+cdef inline Records* records_of(Entry* entries) noexcept nogil:
+    return <Records*>(entries + (1 << ENTRY_BITS))
+
+
+cdef void* resolver_new(const Merges* merges) noexcept nogil:
+    cdef Resolver* self = <Resolver*>calloc(1, sizeof(Resolver))
+    if self != NULL:
+        self.merges = merges
+    return self
+
+
+cdef void resolver_free(void* resolver) noexcept nogil:
+    cdef Resolver* self = <Resolver*>resolver
+    if self != NULL:
+        pages_free(self.count_entries, cache_bytes(sizeof(CountEntry)))
+        pages_free(self.ids_entries, cache_bytes(sizeof(IdsEntry)))
+        buffer_free(&self.merge_work)
+        buffer_free(&self.long_ids)
+        free(self)
+
+
+cdef inline void remember(
+    Resolver* self, Entry* entries, const uint8_t* piece, size_t size, size_t count
+) noexcept nogil:
+    """Cache a staged piece. When encoding, its ids must be in place."""
+    cdef const uint32_t* ids = NULL
+    cdef Key key = key_of(piece, size)
+    cdef RecordKey record_key
+    if Entry is IdsEntry:
+        ids = self.ids_at + (piece - self.text)
+        if size <= MAX_ENTRY_BYTES and count <= ENTRY_IDS:
+            memcpy(entries_add(entries, key, count).ids, ids, ENTRY_IDS * sizeof(uint32_t))
+            return
+    elif size <= MAX_ENTRY_BYTES:
+        entries_add(entries, key, count)
+        return
+    record_key_set(&record_key, piece, size, key)
+    records_add(records_of(entries), &record_key, count, ids)
+
+
+cdef void merge_waiting(Resolver* self, Entry* entries) noexcept nogil:
+    cdef const Segment* segment
+    cdef Waiting waiting
+    cdef size_t index
+    merge_segments(self.merges, self.segments, self.segment_count)
+    for index in range(self.waiting_count):
+        waiting = self.waiting[index]
+        segment = &self.segments[waiting.segment]
+        self.counts[waiting.piece] = segment.symbol_count
+        if Entry is IdsEntry:
+            segment_ids(self.merges, segment, self.ids_at + self.offsets[waiting.piece])
+    for index in range(self.segment_count):
+        segment = &self.segments[index]
+        remember(self, entries, segment.text, segment.size, segment.symbol_count)
+    self.segment_count = self.waiting_count = 0
+
+
+cdef inline void merge_later(
+    Resolver* self, Entry* entries, size_t piece, size_t hash
+) noexcept nogil:
+    cdef const uint8_t* text = self.text + self.offsets[piece]
+    cdef size_t size = self.offsets[piece + 1] - self.offsets[piece]
+    cdef uint8_t* suggested = &self.segment_by_hash[hash % sizeof(self.segment_by_hash)]
+    cdef Segment* segment = &self.segments[suggested[0]]
+    if not (
+        (suggested[0] < self.segment_count) & (segment.size == size)
+        and memcmp(segment.text, text, size) == 0
+    ):
+        suggested[0] = self.segment_count
+        self.segments[self.segment_count].text = text
+        self.segments[self.segment_count].size = size
+        self.segment_count += 1
+    self.waiting[self.waiting_count] = Waiting(piece, suggested[0])
+    self.waiting_count += 1
+    if self.segment_count == MAX_SEGMENTS or self.waiting_count == MAX_WAITING:
+        merge_waiting(self, entries)
+
+
+cdef bint merge_now(Resolver* self, Entry* entries, size_t piece) noexcept nogil:
+    """Merge a piece that is too long for a segment."""
+    cdef size_t offset = self.offsets[piece], size = self.offsets[piece + 1] - offset
+    self.long_ids.size = 0
+    if not merge_long(self.merges, self.text + offset, size, &self.merge_work, &self.long_ids):
+        return False
+    self.counts[piece] = self.long_ids.size // sizeof(uint32_t)
+    if Entry is IdsEntry:
+        memcpy(self.ids_at + offset, self.long_ids.data, self.long_ids.size)
+    if size <= MAX_RECORD_BYTES:
+        remember(self, entries, self.text + offset, size, self.counts[piece])
+    return True
+
+
+cdef inline void copy_ids(Resolver* self, size_t piece, const uint32_t* ids) noexcept nogil:
+    memcpy(self.ids_at + self.offsets[piece], ids, self.counts[piece] * sizeof(uint32_t))
+
+
+cdef bint resolve_by_records(
+    Resolver* self, Entry* entries, const uint16_t* pieces, size_t piece_count
+) noexcept nogil:
+    cdef Records* records = records_of(entries)
+    cdef RecordKey keys[BLOCK_PIECES]
+    cdef const Record* record
+    cdef const uint8_t* text
+    cdef size_t index, piece, size
+    for index in range(piece_count):
+        text = self.text + self.offsets[pieces[index]]
+        size = self.offsets[pieces[index] + 1] - self.offsets[pieces[index]]
+        record_key_set(&keys[index], text, size, key_of(text, size))
+        prefetch(records_bucket(records, &keys[index]))
+    for index in range(piece_count):
+        record = records_candidate(records, &keys[index])
+        prefetch(record)
+        prefetch(record + 1)
+    for index in range(piece_count):
+        piece = pieces[index]
+        # Looked up again, since a merge in this loop may have emptied the arena.
+        record = records_candidate(records, &keys[index])
+        if record_matches(record, &keys[index]):
+            self.counts[piece] = record.count
+            if Entry is IdsEntry:
+                copy_ids(self, piece, record_ids(record))
+        elif keys[index].size <= MAX_SEGMENT_BYTES:
+            merge_later(self, entries, piece, keys[index].hash >> 32)
+        elif not merge_now(self, entries, piece):
+            return False
+    return True
+
+
+cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t count) noexcept nogil:
+    cdef Key keys[BLOCK_PIECES]
+    cdef const Entry* homes[BLOCK_PIECES]
+    cdef uint16_t missed[BLOCK_PIECES]
+    cdef uint16_t for_records[BLOCK_PIECES]
+    cdef const uint8_t* text = self.text
+    cdef const uint16_t* offsets = self.offsets + first
+    cdef uint16_t* counts = self.counts + first
+    cdef const Entry* entry
+    cdef Key key
+    cdef size_t index, miss, found, miss_count = 0, short_count = 0, record_count = 0
+    cdef bint is_short
+
+    for index in range(count):
+        keys[index] = key = key_of(text + offsets[index], offsets[index + 1] - offsets[index])
+        homes[index] = entry = entries + key_home(key)
+        prefetch(entry)
+    for index in range(count):
+        counts[index] = found = key_count(homes[index].key, keys[index])
+        if Entry is IdsEntry:
+            # What spills past the piece is overwritten when later pieces get their ids.
+            memcpy(self.ids_at + offsets[index], homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
+        missed[miss_count] = index
+        miss_count += found == 0
+
+    for miss in range(miss_count):
+        missed[short_count] = index = missed[miss]
+        for_records[record_count] = first + index
+        is_short = keys[index].high != 0
+        short_count += is_short
+        record_count += not is_short
+    for miss in range(short_count):
+        index = missed[miss]
+        entry = entries_find(entries, keys[index])
+        if entry != NULL:
+            counts[index] = key_count(entry.key, keys[index])
+            if Entry is IdsEntry:
+                copy_ids(self, first + index, entry.ids)
+        elif Entry is IdsEntry:
+            for_records[record_count] = first + index
+            record_count += 1
+        else:
+            merge_later(self, entries, first + index, homes[index] - entries)
+    return resolve_by_records(self, entries, for_records, record_count)
+
+
+cdef bint resolve_pieces(Resolver* self, Entry** cache, size_t count) noexcept nogil:
+    cdef size_t first = 0
+    if cache[0] == NULL:
+        cache[0] = <Entry*>pages_new(cache_bytes(sizeof(Entry)))
+        if cache[0] == NULL:
+            return False
+    self.segment_count = self.waiting_count = 0
+    while first < count:
+        if not resolve_block(self, cache[0], first, min(count - first, <size_t>BLOCK_PIECES)):
+            return False
+        first += BLOCK_PIECES
+    if self.waiting_count:
+        merge_waiting(self, cache[0])
+    return True
+
+
+cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) noexcept nogil:
+    cdef Resolver* self = <Resolver*>resolver
+    cdef const uint16_t* offsets = stage.positions
+    cdef size_t word = stage.size // 64, total = 0, piece, count, offset
+    cdef uint32_t* out
+    # Cuts may have marked stale bytes after the end.
+    stage.starts[word] &= (<uint64_t>2 << stage.size % 64) - 1
+    cdef size_t piece_count = list_bits(stage.starts, word + 1, stage.positions) - 1
+    self.text = stage.text
+    self.offsets = offsets
+
+    if ids == NULL:
+        if not resolve_pieces(self, &self.count_entries, piece_count):
+            return NULL
+        for piece in range(piece_count):
+            self.tokens_before[offsets[piece]] = total
+            total += self.counts[piece]
+    else:
+        if not (
+            resolve_pieces(self, &self.ids_entries, piece_count)
+            and buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t))
+        ):
+            return NULL
+        out = <uint32_t*>(ids.data + ids.size)
+        for piece in range(piece_count):
+            offset, count = offsets[piece], self.counts[piece]
+            self.tokens_before[offset] = total
+            memcpy(out + total, self.ids_at + offset, ENTRY_IDS * sizeof(uint32_t))
+            if unlikely(count > ENTRY_IDS):
+                memcpy(out + total, self.ids_at + offset, count * sizeof(uint32_t))
+            total += count
+        ids.size += total * sizeof(uint32_t)
+    self.tokens_before[stage.size] = total
+    return self.tokens_before

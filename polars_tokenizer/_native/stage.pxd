@@ -1,0 +1,54 @@
+# The stage is the block of text that a BPE worker has in hand: many short texts or part of a long
+# one, copied end to end. It is padded, so that every step may read whole words and blocks.
+
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
+
+
+cdef extern from "classify.h" nogil:
+    enum:
+        STAGE_BYTES "PT_STAGE_BYTES"
+        STAGE_WORDS "PT_STAGE_WORDS"
+
+    ctypedef struct Planes "pt_planes":
+        uint64_t* upper
+        uint64_t* lower
+        uint64_t* digit
+        uint64_t* space
+        uint64_t* mark
+        uint64_t* blank
+        uint64_t* newline
+        uint64_t* apostrophe
+        uint64_t* slash
+        uint64_t* continuation
+
+
+cdef enum:
+    STAGE_PADDING = 128
+
+
+cdef struct Stage:
+    # Bytes from `size` on are stale, apart from the rest of a character that `size` cuts.
+    uint8_t text[STAGE_BYTES + STAGE_PADDING]
+    size_t size
+    # One bit for each byte at which a piece starts.
+    uint64_t starts[STAGE_WORDS]
+    Planes planes
+    uint8_t wide_classes[STAGE_BYTES + STAGE_PADDING]
+    # Working space: the set bits of a plane, as a list.
+    uint16_t positions[STAGE_BYTES + STAGE_PADDING]
+
+
+cdef struct Excerpt:
+    # `size` bytes of a text, from the start of a piece, are staged at `offset`.
+    const uint8_t* start
+    const uint8_t* text_stop
+    size_t offset
+    size_t size
+
+
+cdef inline size_t stage_words(const Stage* stage) noexcept nogil:
+    return (stage.size + 63) // 64
+
+
+cdef inline void stage_mark_start(Stage* stage, size_t offset) noexcept nogil:
+    stage.starts[offset // 64] |= <uint64_t>1 << offset % 64

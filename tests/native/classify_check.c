@@ -1,0 +1,51 @@
+/* Checks this CPU's best classifier against the scalar one, and `pt_maximum16` against a loop. */
+#include <stdio.h>
+
+#include "cpu.h"
+#include "maximum.h"
+
+enum { BLOCKS = PT_STAGE_BYTES / 64, ROUNDS = 200 };
+
+static uint32_t next_random(void) {
+    static uint64_t state = 1;
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    return (uint32_t)(state >> 33);
+}
+
+static int classifiers_agree(const pt_classifier *best, int round) {
+    static uint8_t text[PT_STAGE_BYTES], classes[PT_STAGE_BYTES];
+    static uint64_t leads[2][BLOCKS];
+    static pt_planes planes[2];
+    for (size_t at = 0; at < PT_STAGE_BYTES; at++) {
+        /* Round 0 has every byte in every lane. Odd rounds are ASCII, which has a shortcut. */
+        text[at] = (uint8_t)(round ? next_random() & (round % 2 ? 0x7F : 0xFF) : at % 64 + at / 64);
+        classes[at] = (uint8_t)next_random();
+    }
+    const pt_classifier *both[2] = {&pt_scalar, best};
+    for (int side = 0; side < 2; side++) {
+        both[side]->find_leads(text, BLOCKS, leads[side]);
+        both[side]->classify(text, classes, BLOCKS, &planes[side]);
+    }
+    return !memcmp(leads[0], leads[1], sizeof leads[0]) &&
+           !memcmp(&planes[0], &planes[1], sizeof planes[0]);
+}
+
+static int maximum_is_right(void) {
+    uint32_t keys[16], expected = 0;
+    for (int i = 0; i < 16; i++) {
+        keys[i] = next_random() % 4 ? 1u << 29 | next_random() % (1u << 26) : 0;
+        if (keys[i] > expected) expected = keys[i];
+    }
+    return pt_maximum16(keys) == expected;
+}
+
+int main(void) {
+    const pt_classifier *best = pt_best_classifier();
+    if (best == &pt_scalar) return puts("this CPU has no SIMD classifier to check"), 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (!classifiers_agree(best, round)) return printf("%s differs\n", best->name), 1;
+        if (!maximum_is_right()) return puts("pt_maximum16 is wrong"), 1;
+    }
+    printf("%s equals scalar on %d stages\n", best->name, ROUNDS);
+    return 0;
+}
