@@ -1,0 +1,70 @@
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+import tiktoken
+
+# For tools and bench. Appended, so that a sanitized build of the package on the path comes first.
+sys.path.append(str(Path(__file__).parents[1]))
+
+from tools.rank_files import fill_tiktoken_cache
+
+from polars_tokenizer._native import parallel, split
+from support import VOCABULARIES
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="run the sweeps in full")
+
+
+@pytest.fixture(scope="session")
+def full_sweep(request):
+    return request.config.getoption("--sweep")
+
+
+@pytest.fixture(scope="session")
+def tiktoken_encoding(tmp_path_factory):
+    """tiktoken.get_encoding without a network. tiktoken checks each file's SHA-256 itself."""
+    directory = tmp_path_factory.mktemp("tiktoken")
+    fill_tiktoken_cache(directory)
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(directory)
+    return cache(tiktoken.get_encoding)
+
+
+@pytest.fixture(params=VOCABULARIES)
+def vocabulary(request):
+    return request.param
+
+
+@pytest.fixture
+def oracle(tiktoken_encoding, vocabulary):
+    return tiktoken_encoding(vocabulary)
+
+
+@pytest.fixture(scope="session")
+def expected_ids(tiktoken_encoding):
+    """tiktoken's o200k ids for each row, None for None."""
+    encode = tiktoken_encoding("o200k_base").encode_ordinary
+    return lambda rows: [None if row is None else encode(row) for row in rows]
+
+
+@pytest.fixture(scope="session")
+def expected_counts(expected_ids):
+    return lambda rows: [None if ids is None else len(ids) for ids in expected_ids(rows)]
+
+
+@pytest.fixture(params=split.cpu_paths())
+def cpu_path(request):
+    before = split.cpu_path()
+    split.use_cpu_path(request.param)
+    yield request.param
+    split.use_cpu_path(before)
+
+
+@pytest.fixture
+def set_threads():
+    before = parallel.thread_limit()
+    yield parallel.set_thread_limit
+    parallel.set_thread_limit(before)

@@ -1,0 +1,122 @@
+"""Fuzz the splitter, the UTF-8 validator and the merge paths. `make fuzz` adds sanitizers.
+
+Ids are compared with the scalar reference encoder, and validation with Python's decoder. Every
+buffer touches an unreadable page. A case depends on its seed alone: `--seed N --seconds 0` runs it.
+"""
+
+import argparse
+import contextlib
+import faulthandler
+import random
+import re
+import time
+
+import pyarrow as pa
+
+import polars_tokenizer as tokens
+import texts
+from polars_tokenizer import compute
+from polars_tokenizer._native import parallel, split
+from support import VOCABULARIES, assert_rows_equal, fenced_array
+
+
+def random_text(rng, tokenizer):
+    kind = rng.random()
+    if kind < 0.5:
+        return texts.tricky_text(rng, rng.randint(0, 100))
+    if kind < 0.65:
+        return texts.random_characters(rng, rng.randint(1, 200))
+    if kind < 0.8:
+        ids = rng.choices(range(tokenizer.vocab_size - 30), k=rng.randint(1, 60))
+        return tokenizer.decode(ids).replace(rng.choice(" \ufffd"), "")
+    if kind < 0.96:
+        run = rng.choice(list(texts.LONG_RUNS.values()))(rng, int(2 ** rng.uniform(3, 15)))
+        return texts.tricky_text(rng, 3) + run + texts.tricky_text(rng, 3)
+    text = texts.tricky_text(rng, rng.randint(3000, 9000))
+    # Now and then, large enough to be shared between threads.
+    return text * (12 if kind > 0.997 else 1)
+
+
+def damaged(rng, value):
+    value = bytearray(value)
+    for _ in range(rng.choice([1, 1, 2, 30])):
+        at = rng.choice([len(value), rng.randint(0, len(value))])
+        junk = rng.choice([b"", rng.randbytes(1), rng.choice(texts.INVALID_UTF8)])
+        value[at : at + rng.randint(0, 2)] = junk * rng.choice([1, 1, 1, 100])
+    return bytes(value[: rng.choice([None, rng.randint(0, len(value))])])
+
+
+def first_invalid_byte(value):
+    try:
+        value.decode()
+    except UnicodeDecodeError as error:
+        return error.start
+    return None
+
+
+def check_ids(array, values, ids, tokenizer):
+    counts = [None if row is None else len(row) for row in ids]
+    for capacity in (None, 2):
+        counted = compute.count(array, tokenizer, strict=False, cache_capacity=capacity)
+        assert_rows_equal(counted.to_pylist(), counts, values)
+    assert_rows_equal(compute.encode(array, tokenizer, strict=False).to_pylist(), ids, values)
+
+
+def check_first_error(array, faults, tokenizer):
+    expected = next(((row, at) for row, at in enumerate(faults) if at is not None), None)
+    reported = None
+    try:
+        compute.count(array, tokenizer)
+    except ValueError as error:
+        reported = tuple(map(int, re.search(r"row (\d+) at byte (\d+)", str(error)).groups()))
+    assert reported == expected, f"invalid UTF-8 reported at {reported}, not {expected}"
+
+
+def run_case(seed):
+    """Run one case, and return how many bytes of text it had."""
+    rng = random.Random(seed)
+    tokenizer = tokens.get_tokenizer(rng.choice(VOCABULARIES))
+    values = [random_text(rng, tokenizer).encode() for _ in range(rng.randint(1, 6))]
+    values = [damaged(rng, value) if rng.random() < 0.25 else value for value in values]
+    faults = [first_invalid_byte(value) for value in values]
+    ids = [
+        list(tokenizer._engine.reference_encode(value)) if fault is None else None
+        for value, fault in zip(values, faults, strict=True)
+    ]
+    binary = fenced_array(values, pa.binary(), at_end=rng.random() < 0.8)
+    parallel.set_thread_limit(rng.randint(1, 4))
+    for path in split.cpu_paths():
+        split.use_cpu_path(path)
+        check_ids(binary, values, ids, tokenizer)
+        check_first_error(binary, faults, tokenizer)
+        if None not in ids:
+            check_ids(binary.view(pa.string()), values, ids, tokenizer)
+            continue
+        # A string array promises valid UTF-8. One that lies may get any answer, but no crash.
+        for function in (compute.count, compute.encode):
+            with contextlib.suppress(ValueError):
+                function(binary.view(pa.string()), tokenizer)
+    return sum(map(len, values))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**12))
+    arguments = parser.parse_args()
+    faulthandler.enable()
+    print(f"starting at seed {arguments.seed}", flush=True)
+    deadline = time.monotonic() + arguments.seconds
+    cases = size = 0
+    while cases == 0 or time.monotonic() < deadline:
+        try:
+            size += run_case(arguments.seed + cases)
+        except Exception as error:
+            error.add_note(f"repeat with --seed {arguments.seed + cases} --seconds 0")
+            raise
+        cases += 1
+    print(f"{cases} cases, {size / 1e6:.1f} MB, no mismatch on {', '.join(split.cpu_paths())}")
+
+
+if __name__ == "__main__":
+    main()
