@@ -1,0 +1,81 @@
+# Needs Python 3.11 or later and a C compiler. Each target sets up the environment that it uses.
+
+PYTHON ?= python3
+PYTEST_ARGS ?=
+BENCH_ARGS ?=
+FUZZ_ARGS ?= --seconds 60
+OLDEST_POLARS := 1.30.0
+AARCH64_CC ?= aarch64-linux-gnu-gcc
+AARCH64_RUN ?= qemu-aarch64
+
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NATIVE := polars_tokenizer/_native
+
+# Python itself is not instrumented, so the runtime is preloaded and Python's allocator bypassed.
+# The instrumented package is a copy under build/; PYTHONSAFEPATH keeps the checkout from hiding it.
+SANITIZED_LIB := $(CURDIR)/build/sanitize/package
+SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR) PYTHONSAFEPATH=1 PYTHONMALLOC=malloc \
+	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
+
+.PHONY: test build lint sweep bench test-oldest sanitized-build sanitize fuzz test-neon clean
+
+test: build
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "setuptools>=77" "Cython>=3.1,<4"
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(PIP) --no-build-isolation --editable ".[test]"
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(PIP) --no-build-isolation --editable ".[$*]"
+	touch $@
+
+build: $(VENV)/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(NATIVE)/*.pyx $(NATIVE)/*.pxd
+	$(BIN)/mypy
+
+# Every code point and the five corpora in full, where `test` takes a sample.
+sweep: build
+	$(BIN)/python -m pytest --sweep tests/test_sweeps.py $(PYTEST_ARGS)
+
+bench: build $(VENV)/installed-bench
+	$(BIN)/python -m bench $(BENCH_ARGS)
+
+build/polars-$(OLDEST_POLARS): | $(VENV)/installed
+	$(PIP) --no-deps --target $@ polars==$(OLDEST_POLARS)
+
+test-oldest: build build/polars-$(OLDEST_POLARS)
+	PYTHONPATH=$(CURDIR)/build/polars-$(OLDEST_POLARS) $(BIN)/python -m pytest $(PYTEST_ARGS)
+
+sanitized-build: $(VENV)/installed
+	POLARS_TOKENIZER_SANITIZE=1 $(BIN)/python setup.py --quiet build --build-lib $(SANITIZED_LIB)
+	$(SANITIZED) -c "import polars_tokenizer as p; assert '/build/sanitize/' in p.__file__, p"
+
+# Capturing at the level of Python lets a sanitizer's report reach the terminal.
+sanitize: sanitized-build
+	$(SANITIZED) -m pytest --capture=sys -m "not unsanitized" $(PYTEST_ARGS)
+
+fuzz: sanitized-build
+	$(SANITIZED) tests/fuzz.py $(FUZZ_ARGS)
+
+# On Debian: apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+test-neon:
+	mkdir -p build/neon
+	$(AARCH64_CC) -static -O2 -Wall -Wextra -I $(NATIVE)/c tests/native/classify_check.c \
+		-o build/neon/classify_check
+	$(AARCH64_RUN) build/neon/classify_check
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info .*_cache $(NATIVE)/*.so
+	find . -name __pycache__ -prune -exec rm -rf {} +
