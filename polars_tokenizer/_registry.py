@@ -48,6 +48,11 @@ def find_engine(reference: str) -> EngineOwner:
     return _engines[reference]
 
 
+def keep_engine(reference: str, engine: EngineOwner) -> None:
+    """Keep an engine that a request names, since a lazy plan can outlive its `Tokenizer`."""
+    _engines.setdefault(reference, engine)
+
+
 def loaded_names() -> list[str]:
     """Return the bundled vocabularies that have been loaded so far."""
     return [name for name in _bundled.NAMES if name in _engines]

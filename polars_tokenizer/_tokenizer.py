@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 from . import _bundled
 from ._native import strings
 from ._native.engine import EngineOwner
-from ._registry import bundled_name, find_engine
+from ._registry import bundled_name, find_engine, keep_engine
 from ._request import pack_request
 
 if TYPE_CHECKING:
@@ -136,5 +136,6 @@ def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Token
 def engine_reference(tokenizer: str | Tokenizer | None, model: str | None) -> str:
     """Return the reference that a column function's arguments select, loading nothing."""
     if isinstance(tokenizer, Tokenizer) and model is None:
+        keep_engine(tokenizer._reference, tokenizer._engine)
         return tokenizer._reference
     return bundled_name(tokenizer, model)

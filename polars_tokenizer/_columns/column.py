@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 
 class Column(Protocol):
@@ -17,7 +17,9 @@ class Column(Protocol):
         """Add integers up as Int64. The sum of no rows is 0."""
 
 
-def spell(function: Callable[..., Column], spelling: Function, module: str) -> Function:
+def spell(
+    function: Callable[..., Column], spelling: Callable[..., Result], module: str
+) -> Callable[..., Result]:
     """Give `spelling` the name, documentation and arguments of a column function.
 
     It keeps its own first parameter and return type.

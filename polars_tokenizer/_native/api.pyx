@@ -1,5 +1,6 @@
 """The Arrow entrance: run a kernel on any object that offers the PyCapsule interface."""
 
+cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
@@ -66,6 +67,7 @@ cdef int check_stream(ArrowArrayStream* stream, int code) except -1:
     return 0
 
 
+@cython.internal
 cdef class Source:
     """An input column. Its capsules own the schema and the chunks that `column` points to."""
 

@@ -171,7 +171,8 @@ cdef bint finish_text(
             return fail_memory(&worker.status)
     return out.size - start <= MAX_TEXT_BYTES or fail(
         &worker.status, BAD_VALUE, row,
-        "row %zu decodes to %zu bytes, but a text must be smaller than 2 GiB", row, out.size - start,
+        "row %zu decodes to %zu bytes, but a text must be smaller than 2 GiB",
+        row, out.size - start,
     )
 
 

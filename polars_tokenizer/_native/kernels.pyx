@@ -15,24 +15,23 @@ cdef struct Kernel:
     bint (*run)(Call* call) noexcept nogil
 
 
-cdef enum:
-    KERNEL_COUNT = 5
-
-cdef Kernel[KERNEL_COUNT] kernels = [
+cdef Kernel* kernels = [
     Kernel("count", count_describe, count_run),
     Kernel("encode", encode_describe, encode_run),
     Kernel("decode", decode_describe, decode_run),
     Kernel("cost", cost_describe, cost_run),
     Kernel("cost_details", cost_details_describe, cost_details_run),
+    Kernel(NULL, NULL, NULL),
 ]
 
 
 cdef const Kernel* find_kernel(Call* call) noexcept nogil:
     cdef const char* name = request_string(&call.request, KERNEL_ARGUMENT)
-    cdef int i
-    for i in range(KERNEL_COUNT):
-        if strcmp(kernels[i].name, name) == 0:
-            return &kernels[i]
+    cdef const Kernel* kernel = kernels
+    while kernel.name != NULL:
+        if strcmp(kernel.name, name) == 0:
+            return kernel
+        kernel += 1
     fail(&call.status, BAD_VALUE, 0, "this version of polars_tokenizer has no function '%s'", name)
     return NULL
 

@@ -1,4 +1,4 @@
-"""Validate and repair UTF-8 with a state machine that costs one load and one shift per byte.
+"""Validate and repair UTF-8 with a state machine that takes one lookup and shift per byte.
 
 A state is a bit position. `transitions[byte]` holds, at each state's position, the next state.
 """
