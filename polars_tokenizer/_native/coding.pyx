@@ -59,6 +59,7 @@ cdef struct IdLists:
     const int32_t* offsets_32
     const int64_t* offsets_64
     size_t width
+    size_t first_id
     Integers ids
 
 
@@ -83,6 +84,9 @@ cdef IdLists lists_open(const ArrowSchema* schema, const ArrowArray* array) noex
         lists.offsets_64 = <const int64_t*>array.buffers[1]
     else:
         lists.width = atoll(schema.format + 3)
+        # Polars 1.30 slices the ids and keeps the offset too, which then applies only to validity.
+        if <size_t>array.children[0].length >= (array.offset + array.length) * lists.width:
+            lists.first_id = array.offset * lists.width
     return lists
 
 
@@ -95,7 +99,7 @@ cdef inline size_t list_start(const IdLists* lists, size_t row) noexcept nogil:
         return lists.offsets_64[lists.offset + row]
     if lists.offsets_32 != NULL:
         return lists.offsets_32[lists.offset + row]
-    return (lists.offset + row) * lists.width
+    return lists.first_id + row * lists.width
 
 
 cdef Py_ssize_t append_tokens(
