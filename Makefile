@@ -16,7 +16,7 @@ NATIVE := polars_tokenizer/_native
 # Python itself is not instrumented, so the runtime is preloaded and Python's allocator bypassed.
 # The instrumented package is a copy under build/; PYTHONSAFEPATH keeps the checkout from hiding it.
 SANITIZED_LIB := $(CURDIR)/build/sanitize/package
-SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR) PYTHONSAFEPATH=1 PYTHONMALLOC=malloc \
+SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONMALLOC=malloc \
 	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
 

@@ -9,10 +9,9 @@ import tiktoken
 # For tools and bench. Appended, so that a sanitized build of the package on the path comes first.
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tools.rank_files import fill_tiktoken_cache
-
 from polars_tokenizer._native import parallel, split
 from support import VOCABULARIES
+from tools.rank_files import fill_tiktoken_cache
 
 
 def pytest_addoption(parser):

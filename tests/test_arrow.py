@@ -112,9 +112,14 @@ def test_only_the_capsule_protocol_is_needed(expected_counts):
     assert from_array.to_pylist() == from_stream.to_pylist() == expected_counts(ROWS)
 
 
-@pytest.mark.parametrize("dtype", [pl.String, pl.Binary, pl.Categorical])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Binary])
 def test_a_polars_series_is_a_stream(check, dtype):
     check(pl.Series(ROWS).cast(dtype), ROWS)
+
+
+@pytest.mark.skipif(pl.__version__ == "1.30.0", reason="it exports no valid Categorical stream")
+def test_a_categorical_series_is_a_stream(check):
+    check(pl.Series(ROWS, dtype=pl.Categorical), ROWS)
 
 
 @pytest.mark.parametrize("function", [compute.count, compute.total, compute.encode])

@@ -27,7 +27,13 @@ def test_lists_of_any_integer(list_type, integer):
 def test_fixed_size_lists():
     array = pa.array([[64, 65], None, [66, 67]], pa.list_(pa.int32(), 2))
     assert compute.decode(array[1:]).to_pylist() == [None, "cd"]
-    assert pl.Series(array)[1:].tokens.decode().to_list() == [None, "cd"]
+    assert pl.Series(array).tokens.decode().to_list() == ["ab", None, "cd"]
+
+
+def test_a_slice_of_a_polars_array_with_nulls():
+    # Polars 1.30 exports this with an offset, although it has sliced the values already.
+    ids = pl.Series([[64, 65], [72, 73], None, [66, 67], [68, 69]], dtype=pl.Array(pl.Int32, 2))
+    assert ids[1:].tokens.decode().to_list() == ["ij", None, "cd", "ef"]
 
 
 def test_a_list_whose_values_are_a_slice():

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from bench import corpora
+from bench.cache import CACHE
 from support import ROOT, assert_exact
 
 # Between them, these tell every character class from every other under each split pattern.
@@ -40,8 +42,6 @@ def test_text_that_every_checkout_has(oracle):
 
 @pytest.mark.parametrize("corpus", ["prose", "code", "short", "multilingual", "cjk"])
 def test_corpus(oracle, corpus, full_sweep):
-    if not full_sweep:
-        pytest.skip("building the corpora needs a network; run `make sweep`")
-    from bench.corpora import load
-
-    check(load(corpus), oracle)
+    if not full_sweep and not (CACHE / "corpora" / f"{corpus}.parquet").exists():
+        pytest.skip("the corpus is not built; `make sweep` downloads its sources")
+    check(corpora.load(corpus)[:: 1 if full_sweep else 50], oracle)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from .source import BYTE_ORDER_MARK, Source
 
 _COMMON_SEPARATORS = {",": "','", ";": "';'", "\t": "tab", "|": "'|'"}
+_JSON_KINDS: dict[type, str] = {dict: "an object", list: "an array"}
 _TITLE_ADVICE = "--skip-rows if a title stands above the header"
 
 
@@ -90,7 +91,7 @@ def json_values(source: Source) -> Iterator[str | None]:
         found = True
         value = record[key]
         if value is not None and not isinstance(value, str):
-            kind = {dict: "an object", list: "an array"}.get(type(value)) or json.dumps(value)
+            kind = _JSON_KINDS.get(type(value)) or json.dumps(value)
             raise ValueError(f"line {line}: {key!r} is {kind}, not text; pass another --column")
         yield value
     if line and not found:
