@@ -49,7 +49,9 @@ cdef inline uint32_t priority_in(
         bucket = next_bucket(merges, bucket)
 
 
-cdef inline uint32_t priority_of(const Merges* merges, uint32_t left, uint32_t right) noexcept nogil:
+cdef inline uint32_t priority_of(
+    const Merges* merges, uint32_t left, uint32_t right
+) noexcept nogil:
     cdef uint64_t pair = pair_of(left, right)
     return priority_in(merges, home_bucket(merges, pair), pair)
 
