@@ -50,7 +50,7 @@ setup(
     ),
     options={
         "build": {"build_base": str(BUILD)},
-        "build_ext": {"parallel": os.cpu_count()},
+        "build_ext": {"parallel": str(os.cpu_count() or 1)},
         "bdist_wheel": {"py_limited_api": "cp311"},
     },
 )

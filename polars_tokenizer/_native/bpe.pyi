@@ -1,7 +1,10 @@
 from typing import Self
 
+from typing_extensions import disjoint_base
+
 from .engine import EngineOwner
 
+@disjoint_base
 class BpeEngine(EngineOwner):
     def __new__(
         cls,
