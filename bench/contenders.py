@@ -47,11 +47,8 @@ def as_list(column: pl.Series) -> list[Any]:
     return column.to_list()
 
 
-def as_bytes(column: pl.Series) -> list[bytes]:
-    return column.cast(pl.Binary).to_list()
-
-
 def as_awkward(column: pl.Series) -> Any:
+    """gigatoken reads this faster than a list of bytes."""
     import awkward
 
     return awkward.from_arrow(column.to_arrow())
@@ -118,5 +115,5 @@ def our_count(dtype: str = "String", **arguments: Any) -> Passes:
     return Passes(partial(as_frame_of, dtype), load, oracle.digest_counts)
 
 
-GIGATOKEN_COUNT = Passes(as_bytes, load_gigatoken_count, oracle.digest_counts)
+GIGATOKEN_COUNT = Passes(as_awkward, load_gigatoken_count, oracle.digest_counts)
 TIKTOKEN = Contender("tiktoken", Passes(as_list, load_tiktoken_count, oracle.digest_counts))

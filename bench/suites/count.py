@@ -1,7 +1,6 @@
 """Counting a column on one thread."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from bench import datasets
@@ -10,7 +9,6 @@ from bench.contenders import (
     RUST_ENVIRONMENT,
     TIKTOKEN,
     US,
-    as_awkward,
     as_frame,
     counting_case,
     load_rust_count,
@@ -24,7 +22,6 @@ from bench.worker import Passes
 RUST_COUNT = Passes(as_frame, load_rust_count, digest_counts)
 PEERS = (
     Contender("gigatoken", GIGATOKEN_COUNT),
-    Contender("gigatoken-awkward", replace(GIGATOKEN_COUNT, prepare=as_awkward), on_request=True),
     Contender("rust-plugin", RUST_COUNT, environment=RUST_ENVIRONMENT),
     TIKTOKEN,
 )

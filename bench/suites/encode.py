@@ -1,13 +1,12 @@
 """Encoding a column to an Arrow array of ids on one thread."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
 
 from bench import datasets, oracle
-from bench.contenders import US, as_arrow, as_awkward, as_bytes, load_compute, load_gigatoken_encode
+from bench.contenders import US, as_arrow, as_awkward, load_compute, load_gigatoken_encode
 from bench.options import Options
 from bench.protocol import Contender, Row, chosen, compare, throughput_rows
 from bench.worker import Case, Passes
@@ -20,11 +19,7 @@ def digest_awkward_ids(rows: Any) -> str:
 
 
 OURS = Contender(US, Passes(as_arrow, partial(load_compute, "encode"), oracle.digest_ids))
-GIGATOKEN = Passes(as_bytes, load_gigatoken_encode, digest_awkward_ids)
-PEERS = (
-    Contender("gigatoken", GIGATOKEN),
-    Contender("gigatoken-awkward", replace(GIGATOKEN, prepare=as_awkward), on_request=True),
-)
+PEERS = (Contender("gigatoken", Passes(as_awkward, load_gigatoken_encode, digest_awkward_ids)),)
 
 
 def run(options: Options) -> Iterator[Row]:

@@ -23,7 +23,8 @@ ALL_CALLS_MEGABYTES = 12
 
 
 def as_halves(column: pl.Series) -> list[Any]:
-    array, middle = column.to_arrow(), len(column) // 2
+    array, ends = column.to_arrow(), column.str.len_bytes().cum_sum()
+    middle = ends.search_sorted(ends[-1] // 2)
     return [array[:middle], array[middle:]]
 
 

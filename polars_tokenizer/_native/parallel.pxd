@@ -4,7 +4,7 @@
 
 cdef enum:
     # The least text that repays starting a thread.
-    BYTES_PER_WORKER = 64 * 1024
+    BYTES_PER_WORKER = 128 * 1024
 
 # No two threads of one run have the same `worker`, which is below the run's `worker_count`.
 ctypedef void (*TaskFunction)(void* context, size_t task, size_t worker) noexcept nogil
