@@ -97,3 +97,11 @@ def test_long_runs_equal_the_reference(vocabulary, kind):
 def test_known_counts(cpu_path, name, text, count):
     assert tokens.get_tokenizer(name).count(text) == count
     assert tokens.compute.count(pa.array([text]), name).to_pylist() == [count]
+
+
+@pytest.mark.parametrize("ending", ["—I", "—a", "…I", "”s", "猫é", "—é"])
+def test_a_longer_text_before_leaves_no_trace(oracle, vocabulary, ending):
+    tokenizer = tokens.get_tokenizer(vocabulary)
+    for shift in range(4):
+        tokenizer.count("x" * shift + "😀" * 9)
+        assert tokenizer.encode(ending) == oracle.encode_ordinary(ending)

@@ -69,6 +69,9 @@ cdef inline size_t fill_stage(
         count += 1
         skipped = 0
     scratch.stage.size = size
+    # Stale continuation bytes would make the last character look longer than it is.
+    if size < STAGE_BYTES:
+        memset(scratch.stage.text + size, 0, MAX_CHARACTER_BYTES)
     return count
 
 

@@ -27,7 +27,7 @@ cdef enum:
 
 
 cdef struct Stage:
-    # Bytes from `size` on are stale, apart from the rest of a character that `size` cuts.
+    # After `size` come the rest of a character that it cuts, or a few zeros, and then stale bytes.
     uint8_t text[STAGE_BYTES + STAGE_PADDING]
     size_t size
     # One bit for each byte at which a piece starts.
