@@ -1,5 +1,6 @@
-# A worker's memory of merged pieces. It starts empty and has a fixed size. Whole keys are always
-# compared, and a lookup reads a fixed number of slots, so no text can make it wrong or slow.
+# A worker's memory of merged pieces. It starts empty and small, so that a small job touches
+# little memory, and grows once. Whole keys are always compared, and a lookup reads a fixed number
+# of slots, so no text can make it wrong or slow.
 #
 # Pieces of up to 15 bytes live in a table of entries. Longer ones, and those with more ids than an
 # entry holds, are records in an arena, which is emptied when it fills.
@@ -8,20 +9,20 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .compiler cimport load64
+from .pages cimport pages_free, pages_new
 
 
 cdef enum:
     MAX_ENTRY_BYTES = 15
     ENTRY_IDS = 4
-    ENTRY_BITS = 19
+    SMALL_ENTRY_BITS = 15
+    FULL_ENTRY_BITS = 19
     # An entry is in its home slot, or another of the aligned group that holds it.
     WAYS = 4
 
     MAX_RECORD_BYTES = 255
     # The bytes of a record's piece that its `ends` hold.
     END_BYTES = 32
-    INDEX_BITS = 18
-    ARENA_BYTES = 8 << 20
     # An index slot is tag << 21 | arena offset / 4. Offset 0 is an empty record.
     PLACE_BITS = 21
 
@@ -55,11 +56,18 @@ cdef struct Record:
     uint8_t padding[2]
 
 
-cdef struct Records:
+cdef struct Cache:
+    # One mapping of `size` bytes holds the entries, the index and the arena. NULL until first use.
+    void* entries
+    size_t size
+    # There are 2**bits entries, half as many words of index, and 16 bytes of arena for each entry.
+    unsigned bits
+    # What has been added, in entries. A record counts as four, for the arena that it takes.
+    size_t added
     # Each word is two slots, the newer in its low half.
-    uint64_t index[1 << INDEX_BITS]
-    uint8_t arena[ARENA_BYTES - 64]
-    size_t used
+    uint64_t* index
+    uint8_t* arena
+    size_t arena_used
 
 
 cdef struct RecordKey:
@@ -70,8 +78,8 @@ cdef struct RecordKey:
     size_t size
 
 
-cdef inline size_t key_home(Key key) noexcept nogil:
-    return (key.low + key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL >> 64 - ENTRY_BITS
+cdef inline size_t key_home(Key key, unsigned bits) noexcept nogil:
+    return (key.low + key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL >> 64 - bits
 
 
 cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
@@ -80,9 +88,9 @@ cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
     return difference & 0 - <uint64_t>((stored.low ^ key.low | difference >> 4) == 0)
 
 
-cdef inline const Entry* entries_find(Entry* entries, Key key) noexcept nogil:
+cdef inline const Entry* entries_find(Entry* entries, size_t home, Key key) noexcept nogil:
     """Look in every way, and move what is found to its home. NULL if it is not there."""
-    cdef size_t home = key_home(key), way
+    cdef size_t way
     cdef Entry found
     for way in range(WAYS):
         if key_count(entries[home ^ way].key, key):
@@ -93,16 +101,43 @@ cdef inline const Entry* entries_find(Entry* entries, Key key) noexcept nogil:
     return NULL
 
 
-cdef inline Entry* entries_add(Entry* entries, Key key, size_t count) noexcept nogil:
+cdef inline Entry* entries_add(Cache* cache, Entry* entries, Key key, size_t count) noexcept nogil:
     """Take the home slot. Its tenant moves to a free way, or else evicts the last one."""
-    cdef size_t home = key_home(key), way = 0
-    cdef size_t step
+    cdef size_t home = key_home(key, cache.bits), way = 0, step
+    cache.added += 1
     for step in range(WAYS - 1):
         way += (way == step) & (entries[home ^ step].key.high != 0)
     entries[home ^ way] = entries[home]
     entries[home].key.low = key.low
     entries[home].key.high = key.high | count
     return entries + home
+
+
+cdef inline bint cache_prepare(Cache* cache, Entry* entries) noexcept nogil:
+    """Make the cache, or grow it if it is small and nearly full. `entries` are its own.
+
+    Growing keeps the entries and drops the records. False when out of memory.
+    """
+    cdef Cache old = cache[0]
+    cdef size_t slot, count
+    cdef Entry entry
+    if old.bits == FULL_ENTRY_BITS or (entries and old.added < 3 << SMALL_ENTRY_BITS - 2):
+        return True
+    cdef unsigned bits = FULL_ENTRY_BITS if entries else SMALL_ENTRY_BITS
+    cdef size_t size = sizeof(Entry) + 4 + 16 << bits
+    cdef Entry* grown = <Entry*>pages_new(size)
+    if grown == NULL:
+        return False
+    cdef uint8_t* index = <uint8_t*>(grown + (1 << bits))
+    cache[0] = Cache(grown, size, bits, 0, <uint64_t*>index, index + (4 << bits), 0)
+    for slot in range(1 << old.bits if entries else 0):
+        entry = entries[slot]
+        count = entry.key.high & 15
+        if count:
+            entry.key.high -= count
+            entries_add(cache, grown, entry.key, count)[0] = entries[slot]
+    pages_free(old.entries, old.size)
+    return True
 
 
 cdef inline size_t _middle_size(size_t size) noexcept nogil:
@@ -130,20 +165,20 @@ cdef inline void record_key_set(
         at += 8
 
 
-cdef inline uint64_t* records_bucket(Records* records, const RecordKey* key) noexcept nogil:
-    return records.index + (key.hash >> 64 - INDEX_BITS)
+cdef inline uint64_t* records_bucket(Cache* cache, const RecordKey* key) noexcept nogil:
+    return cache.index + (key.hash >> 65 - cache.bits)
 
 
 cdef inline uint32_t _tag(const RecordKey* key) noexcept nogil:
-    return <uint32_t>(key.hash >> 32 - INDEX_BITS) >> PLACE_BITS
+    return <uint32_t>(key.hash >> 33 - FULL_ENTRY_BITS) >> PLACE_BITS
 
 
-cdef inline const Record* records_candidate(Records* records, const RecordKey* key) noexcept nogil:
+cdef inline const Record* records_candidate(Cache* cache, const RecordKey* key) noexcept nogil:
     """The one record that may be for `key`. It is not read."""
-    cdef uint64_t bucket = records_bucket(records, key)[0]
+    cdef uint64_t bucket = records_bucket(cache, key)[0]
     cdef uint32_t slot = bucket >> 32 * (<uint32_t>bucket >> PLACE_BITS != _tag(key))
     slot &= 0 - <uint32_t>(slot >> PLACE_BITS == _tag(key))
-    return <const Record*>(records.arena + 4 * (slot & (1 << PLACE_BITS) - 1))
+    return <const Record*>(cache.arena + 4 * (slot & (1 << PLACE_BITS) - 1))
 
 
 cdef inline bint record_matches(const Record* record, const RecordKey* key) noexcept nogil:
@@ -161,22 +196,23 @@ cdef inline uint32_t* record_ids(const Record* record) noexcept nogil:
 
 
 cdef inline void records_add(
-    Records* records, const RecordKey* key, size_t count, const uint32_t* ids
+    Cache* cache, const RecordKey* key, size_t count, const uint32_t* ids
 ) noexcept nogil:
     """`ids` is NULL in a cache for counting."""
-    if records.used + sizeof(Record) + 5 * (MAX_RECORD_BYTES + 1) > sizeof(records.arena):
-        memset(records.index, 0, sizeof(records.index))
-        records.used = 0
-    cdef size_t place = max(records.used, sizeof(Record))
-    cdef Record* record = <Record*>(records.arena + place)
-    cdef uint64_t* bucket = records_bucket(records, key)
+    if cache.arena_used + sizeof(Record) + 5 * (MAX_RECORD_BYTES + 1) > <size_t>16 << cache.bits:
+        memset(cache.index, 0, <size_t>4 << cache.bits)
+        cache.arena_used = 0
+    cdef size_t place = max(cache.arena_used, sizeof(Record))
+    cdef Record* record = <Record*>(cache.arena + place)
+    cdef uint64_t* bucket = records_bucket(cache, key)
+    cache.added += 4
     bucket[0] = bucket[0] << 32 | _tag(key) << PLACE_BITS | place // 4
     memcpy(record.ends, key.ends, END_BYTES)
     record.size = key.size
     record.count = count
     if key.size > END_BYTES:
         memcpy(record + 1, key.piece + 16, key.size - END_BYTES)
-    records.used = <uint8_t*>record_ids(record) - &records.arena[0]
+    cache.arena_used = <uint8_t*>record_ids(record) - cache.arena
     if ids != NULL:
         memcpy(record_ids(record), ids, count * sizeof(uint32_t))
-        records.used += count * sizeof(uint32_t)
+        cache.arena_used += count * sizeof(uint32_t)

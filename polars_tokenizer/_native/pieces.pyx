@@ -10,17 +10,17 @@ from libc.string cimport memcmp, memcpy
 
 from .buffer cimport Buffer, buffer_free, buffer_reserve
 from .cache cimport (
-    ENTRY_BITS,
     ENTRY_IDS,
     MAX_ENTRY_BYTES,
     MAX_RECORD_BYTES,
+    Cache,
     CountEntry,
     Entry,
     IdsEntry,
     Key,
     Record,
     RecordKey,
-    Records,
+    cache_prepare,
     entries_add,
     entries_find,
     key_count,
@@ -42,7 +42,7 @@ from .merge cimport (
     merge_segments,
     segment_ids,
 )
-from .pages cimport pages_free, pages_new
+from .pages cimport pages_free
 from .split cimport list_bits
 from .stage cimport STAGE_BYTES, STAGE_PADDING, Stage
 
@@ -59,9 +59,10 @@ cdef struct Waiting:
 
 cdef struct Resolver:
     const Merges* merges
-    # Counting and encoding have a cache each, made on first use: the entries, then the records.
-    CountEntry* count_entries
-    IdsEntry* ids_entries
+    # Counting and encoding have a cache each. `entries` arguments are those of the one in use.
+    Cache count_cache
+    Cache ids_cache
+    Cache* cache
 
     # The stage in hand. Piece i is text[offsets[i]:offsets[i + 1]].
     const uint8_t* text
@@ -112,14 +113,6 @@ cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
     return key
 
 
-cdef inline size_t cache_bytes(size_t entry_bytes) noexcept nogil:
-    return (entry_bytes << ENTRY_BITS) + sizeof(Records)
-
-
-cdef inline Records* records_of(Entry* entries) noexcept nogil:
-    return <Records*>(entries + (1 << ENTRY_BITS))
-
-
 cdef void* resolver_new(const Merges* merges) noexcept nogil:
     cdef Resolver* self = <Resolver*>calloc(1, sizeof(Resolver))
     if self != NULL:
@@ -130,8 +123,8 @@ cdef void* resolver_new(const Merges* merges) noexcept nogil:
 cdef void resolver_free(void* resolver) noexcept nogil:
     cdef Resolver* self = <Resolver*>resolver
     if self != NULL:
-        pages_free(self.count_entries, cache_bytes(sizeof(CountEntry)))
-        pages_free(self.ids_entries, cache_bytes(sizeof(IdsEntry)))
+        pages_free(self.count_cache.entries, self.count_cache.size)
+        pages_free(self.ids_cache.entries, self.ids_cache.size)
         buffer_free(&self.merge_work)
         buffer_free(&self.long_ids)
         free(self)
@@ -144,16 +137,18 @@ cdef inline void remember(
     cdef const uint32_t* ids = NULL
     cdef Key key = key_of(piece, size)
     cdef RecordKey record_key
+    cdef Entry* entry
     if Entry is IdsEntry:
         ids = self.ids_at + (piece - self.text)
         if size <= MAX_ENTRY_BYTES and count <= ENTRY_IDS:
-            memcpy(entries_add(entries, key, count).ids, ids, ENTRY_IDS * sizeof(uint32_t))
+            entry = entries_add(self.cache, entries, key, count)
+            memcpy(entry.ids, ids, ENTRY_IDS * sizeof(uint32_t))
             return
     elif size <= MAX_ENTRY_BYTES:
-        entries_add(entries, key, count)
+        entries_add(self.cache, entries, key, count)
         return
     record_key_set(&record_key, piece, size, key)
-    records_add(records_of(entries), &record_key, count, ids)
+    records_add(self.cache, &record_key, count, ids)
 
 
 cdef void merge_waiting(Resolver* self, Entry* entries) noexcept nogil:
@@ -215,7 +210,6 @@ cdef inline void copy_ids(Resolver* self, size_t piece, const uint32_t* ids) noe
 cdef bint resolve_by_records(
     Resolver* self, Entry* entries, const uint16_t* pieces, size_t piece_count
 ) noexcept nogil:
-    cdef Records* records = records_of(entries)
     cdef RecordKey keys[BLOCK_PIECES]
     cdef const Record* record
     cdef const uint8_t* text
@@ -224,15 +218,15 @@ cdef bint resolve_by_records(
         text = self.text + self.offsets[pieces[index]]
         size = self.offsets[pieces[index] + 1] - self.offsets[pieces[index]]
         record_key_set(&keys[index], text, size, key_of(text, size))
-        prefetch(records_bucket(records, &keys[index]))
+        prefetch(records_bucket(self.cache, &keys[index]))
     for index in range(piece_count):
-        record = records_candidate(records, &keys[index])
+        record = records_candidate(self.cache, &keys[index])
         prefetch(record)
         prefetch(record + 1)
     for index in range(piece_count):
         piece = pieces[index]
         # Looked up again, since a merge in this loop may have emptied the arena.
-        record = records_candidate(records, &keys[index])
+        record = records_candidate(self.cache, &keys[index])
         if record_matches(record, &keys[index]):
             self.counts[piece] = record.count
             if Entry is IdsEntry:
@@ -255,11 +249,12 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
     cdef const Entry* entry
     cdef Key key
     cdef size_t index, miss, found, miss_count = 0, short_count = 0, record_count = 0
+    cdef unsigned bits = self.cache.bits
     cdef bint is_short
 
     for index in range(count):
         keys[index] = key = key_of(text + offsets[index], offsets[index + 1] - offsets[index])
-        homes[index] = entry = entries + key_home(key)
+        homes[index] = entry = entries + key_home(key, bits)
         prefetch(entry)
     for index in range(count):
         counts[index] = found = key_count(homes[index].key, keys[index])
@@ -277,7 +272,7 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
         record_count += not is_short
     for miss in range(short_count):
         index = missed[miss]
-        entry = entries_find(entries, keys[index])
+        entry = entries_find(entries, homes[index] - entries, keys[index])
         if entry != NULL:
             counts[index] = key_count(entry.key, keys[index])
             if Entry is IdsEntry:
@@ -290,19 +285,18 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
     return resolve_by_records(self, entries, for_records, record_count)
 
 
-cdef bint resolve_pieces(Resolver* self, Entry** cache, size_t count) noexcept nogil:
+cdef bint resolve_pieces(Resolver* self, Entry* entries, size_t count) noexcept nogil:
     cdef size_t first = 0
-    if cache[0] == NULL:
-        cache[0] = <Entry*>pages_new(cache_bytes(sizeof(Entry)))
-        if cache[0] == NULL:
-            return False
+    if not cache_prepare(self.cache, entries):
+        return False
+    entries = <Entry*>self.cache.entries
     self.segment_count = self.waiting_count = 0
     while first < count:
-        if not resolve_block(self, cache[0], first, min(count - first, <size_t>BLOCK_PIECES)):
+        if not resolve_block(self, entries, first, min(count - first, <size_t>BLOCK_PIECES)):
             return False
         first += BLOCK_PIECES
     if self.waiting_count:
-        merge_waiting(self, cache[0])
+        merge_waiting(self, entries)
     return True
 
 
@@ -318,14 +312,16 @@ cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) no
     self.offsets = offsets
 
     if ids == NULL:
-        if not resolve_pieces(self, &self.count_entries, piece_count):
+        self.cache = &self.count_cache
+        if not resolve_pieces(self, <CountEntry*>self.cache.entries, piece_count):
             return NULL
         for piece in range(piece_count):
             self.tokens_before[offsets[piece]] = total
             total += self.counts[piece]
     else:
+        self.cache = &self.ids_cache
         if not (
-            resolve_pieces(self, &self.ids_entries, piece_count)
+            resolve_pieces(self, <IdsEntry*>self.cache.entries, piece_count)
             and buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t))
         ):
             return NULL
