@@ -1,0 +1,4 @@
+from .call cimport Call
+
+
+cdef bint approx_count_run(Call* call) noexcept nogil
