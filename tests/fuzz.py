@@ -1,4 +1,4 @@
-"""Fuzz the splitter, the UTF-8 validator and the merge paths. `make fuzz` adds sanitizers.
+"""Fuzz the splitter, the UTF-8 validator, merging and cutting. `make fuzz` adds sanitizers.
 
 Ids are compared with the scalar reference encoder, and validation with Python's decoder. Every
 buffer touches an unreadable page. A case depends on its seed alone: `--seed N --seconds 0` runs it.
@@ -15,6 +15,7 @@ import pyarrow as pa
 
 import polars_tokenizer as tokens
 import texts
+from cutting_checks import check_row_chunks, reference_truncate
 from polars_tokenizer import compute
 from polars_tokenizer._native import parallel, split
 from support import VOCABULARIES, assert_rows_equal, fenced_array
@@ -72,6 +73,24 @@ def check_first_error(array, faults, tokenizer):
     assert reported == expected, f"invalid UTF-8 reported at {reported}, not {expected}"
 
 
+def check_cuts(rng, array, values, tokenizer):
+    """`array` may be a string array that lies, and then only its valid rows are compared."""
+    limit = rng.randint(4, rng.choice([8, 60, 600]))
+    overlap = rng.choice([0, rng.randrange(min(limit, 8)), limit // 2])
+    keep, boundary = rng.choice(["start", "end"]), rng.choice(["text", "token"])
+    options = {"tokenizer": tokenizer, "strict": False}
+    fits = compute.fits(array, limit, **options)
+    kept = compute.truncate(array, limit, keep=keep, **options)
+    chunks = compute.chunk(array, limit, overlap=overlap, boundary=boundary, **options)
+    for index, value in enumerate(values):
+        if first_invalid_byte(value) is None:
+            row, (ids, spans) = value.decode(), tokenizer.encode_with_offsets(value)
+            assert fits[index].as_py() == (len(ids) <= limit)
+            expected = reference_truncate(row, limit, keep, tokenizer.count, spans)
+            assert kept[index].as_py() == expected
+            check_row_chunks(row, chunks[index].as_py(), limit, overlap, tokenizer.count)
+
+
 def run_case(seed):
     """Run one case, and return how many bytes of text it had."""
     rng = random.Random(seed)
@@ -96,6 +115,9 @@ def run_case(seed):
         for function in (compute.count, compute.encode):
             with contextlib.suppress(ValueError):
                 function(binary.view(pa.string()), tokenizer)
+    check_cuts(rng, binary, values, tokenizer)
+    with contextlib.suppress(*([ValueError] if None in ids else [])):
+        check_cuts(rng, binary.view(pa.string()), values, tokenizer)
     return sum(map(len, values))
 
 

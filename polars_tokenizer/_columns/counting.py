@@ -43,3 +43,18 @@ def total(
     Use it instead of summing `count`, which Polars does modulo 2**32. The arguments are `count`'s.
     """
     return count(column, tokenizer, model=model, strict=strict).sum()
+
+
+def count_messages(
+    column: Column,
+    *,
+    tokenizer: str | Tokenizer | None = None,
+    model: str | None = None,
+    strict: bool = True,
+) -> Column:
+    """Count chats, each a List of Structs with `role`, `content` and perhaps `name`, as UInt32.
+
+    This is OpenAI's published rule of thumb: the tokens of those three fields, plus 3 per message,
+    1 per name and 3 per chat. Other fields are not counted. The arguments are `count`'s.
+    """
+    return column.apply(engine_request("count_messages", tokenizer, model, strict))

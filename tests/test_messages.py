@@ -1,0 +1,151 @@
+"""`count_messages` against the rule of thumb, written out with tiktoken."""
+
+import random
+
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import polars_tokenizer as tokens
+import texts
+from polars_tokenizer import compute
+
+FIELDS = ["role", "content", "name"]
+
+
+def random_chats(count):
+    rng = random.Random(0)
+    contents = texts.mixed_rows(200)
+
+    def message():
+        fields = {
+            "id": rng.randrange(100),
+            "name": rng.choice([None, None, "", "example_user"]),
+            "content": rng.choice(contents),
+            "role": rng.choice(["system", "user", "assistant", None]),
+        }
+        return fields if rng.random() < 0.9 else None
+
+    chats = [[message() for _ in range(rng.randrange(5))] for _ in range(count)]
+    return [chat if rng.random() < 0.9 else None for chat in chats]
+
+
+CHATS = random_chats(1500)
+
+
+def message_type(text):
+    return pa.struct({"id": pa.int64(), "name": text, "content": text, "role": text})
+
+
+@pytest.fixture
+def reference(tiktoken_encoding):
+    def count(chats, vocabulary="o200k_base"):
+        encode = tiktoken_encoding(vocabulary).encode_ordinary
+
+        def message_tokens(message):
+            text_tokens = sum(len(encode(message.get(field) or "")) for field in FIELDS)
+            return 3 + text_tokens + (message.get("name") is not None)
+
+        return [
+            None if chat is None else 3 + sum(map(message_tokens, filter(None, chat)))
+            for chat in chats
+        ]
+
+    return count
+
+
+def test_every_spelling(reference, vocabulary):
+    expected = reference(CHATS, vocabulary)
+    series = pl.Series("chat", pa.array(CHATS))
+    result = series.tokens.count_messages(tokenizer=vocabulary)
+    assert (result.name, result.dtype, result.to_list()) == ("chat", pl.UInt32, expected)
+    assert compute.count_messages(series, tokenizer=vocabulary).to_pylist() == expected
+    for expr in (
+        tokens.count_messages("chat", tokenizer=vocabulary),
+        pl.col("chat").tokens.count_messages(tokenizer=vocabulary),
+    ):
+        streamed = series.to_frame().lazy().select(expr).collect(engine="streaming")
+        assert streamed["chat"].to_list() == expected
+
+
+@pytest.mark.parametrize("list_type", [pa.list_, pa.large_list])
+@pytest.mark.parametrize(
+    "text", [pa.string(), pa.large_binary(), pa.string_view(), pa.dictionary(pa.int16(), pa.utf8())]
+)
+def test_arrow_layouts(reference, list_type, text):
+    array, expected = pa.array(CHATS, list_type(message_type(text))), reference(CHATS)
+    assert compute.count_messages(array[11:900]).to_pylist() == expected[11:900]
+    pieces = pa.chunked_array([array[:5], array[5:5], array[5:]])
+    assert compute.count_messages(pieces).to_pylist() == expected
+
+
+@pytest.mark.parametrize("text", [pl.String, pl.Binary, pl.Categorical])
+def test_polars_layouts(reference, text):
+    dtype = pl.List(pl.Struct({"id": pl.Int64, "name": text, "content": text, "role": text}))
+    series, expected = pl.Series(pa.array(CHATS)).cast(dtype, strict=False), reference(CHATS)
+    pieces = pl.concat([series[11:300], series[300:]], rechunk=False)
+    assert pieces.tokens.count_messages().to_list() == expected[11:]
+    tails = series[7:].list.slice(1)
+    assert tails.tokens.count_messages().to_list() == reference([c and c[1:] for c in CHATS[7:]])
+
+
+def test_slices_at_every_level_and_text_under_nulls(reference):
+    contents = pa.array(["skip", "skip", "skip", "a b", "hidden", "a b c", "hidden", "a", "a a"])
+    hidden = pa.array([False, False, False, True, False, False, False, False])
+    messages = pa.StructArray.from_arrays([contents[1:]], ["content"], mask=hidden)[1:]
+    is_null = pa.array([False, False, True, False])
+    chats = pa.ListArray.from_arrays([0, 1, 4, 5, 7], messages, mask=is_null)[1:]
+    assert compute.count_messages(chats).to_pylist() == reference(chats.to_pylist())
+    assert pl.Series(chats).tokens.count_messages().to_list() == [14, None, 12]
+
+
+def test_arrays_of_messages(reference):
+    chats = [chat for chat in CHATS if chat is None or len(chat) == 2]
+    array = pa.array(chats, pa.list_(message_type(pa.string()), 2))
+    assert compute.count_messages(array[3:]).to_pylist() == reference(chats[3:])
+    assert pl.Series(array)[3:].tokens.count_messages().to_list() == reference(chats[3:])
+
+
+@pytest.mark.parametrize(
+    ("chats", "expected"),
+    [
+        ([[{"role": "assistant", "content": None}]], [7]),
+        ([[{"role": "user", "content": "hi", "tool_calls": [{"name": "look"}]}]], [8]),
+        ([[], None], [3, None]),
+        ([None, None], [None, None]),
+        ([], []),
+    ],
+)
+def test_sparse_chats(chats, expected):
+    assert compute.count_messages(pa.array(chats)).to_pylist() == expected
+    assert pl.Series(chats).tokens.count_messages().to_list() == expected
+
+
+def test_invalid_text_names_its_chat_or_makes_it_null():
+    good, bad = {"content": b"a"}, {"content": b"ab\xff"}
+    chats = pa.array([[good, good, good], [good, bad, good], [good]])
+    with pytest.raises(ValueError, match="row 1 at byte 2"):
+        compute.count_messages(chats)
+    assert compute.count_messages(chats, strict=False).to_pylist() == [15, None, 7]
+
+
+@pytest.mark.parametrize(
+    ("chat", "message"),
+    [
+        ([{"role": "user", "content": [{"type": "text", "text": "hi"}]}], "'content' must be text"),
+        ([{"role": 1, "content": "hi"}], "'role' must be text"),
+        ([{"from": "user", "value": "hi"}], "no field named 'content'"),
+        (["hi"], "List of message Structs"),
+        ("hi", "List of message Structs"),
+    ],
+)
+def test_a_column_that_is_not_chats(chat, message):
+    with pytest.raises(TypeError, match=message):
+        compute.count_messages(pa.array([chat]))
+    with pytest.raises(pl.exceptions.ComputeError, match=message):
+        pl.LazyFrame({"x": [chat]}).select(tokens.count_messages("x")).collect_schema()
+
+
+def test_a_bad_argument_fails_when_the_expression_is_built():
+    with pytest.raises(ValueError, match="unknown model"):
+        tokens.count_messages("x", model="nothing")
