@@ -104,7 +104,8 @@ class Runs:
         return scale * statistics.median(values) if values else None
 
     def rate(self, amount: float, figure: str = "first") -> float | None:
-        return self.median(lambda run: amount / run[figure])
+        has_figure = self.samples and figure in self.samples[0]
+        return self.median(lambda run: amount / run[figure]) if has_figure else None
 
     def mb_per_s(self, figure: str = "first") -> float | None:
         return self.rate(self.case.dataset.bytes / 1e6, figure)
@@ -112,7 +113,11 @@ class Runs:
     def ratios(self, other: "Runs", figure: str = "first") -> list[float]:
         """This contender's figure over the other's, round by round."""
         pairs = zip(self.samples, other.samples, strict=False)
-        return [mine[figure] / theirs[figure] for mine, theirs in pairs if other is not self]
+        return [
+            mine[figure] / theirs[figure]
+            for mine, theirs in pairs
+            if other is not self and figure in mine and figure in theirs
+        ]
 
     def ratio(self, other: "Runs", figure: str = "first") -> float | None:
         ratios = self.ratios(other, figure)

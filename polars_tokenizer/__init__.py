@@ -19,9 +19,13 @@ from ._catalog import (
     PriceInfo,
     price_info,
 )
+from ._columns import batching as _batching
 from ._columns import coding as _coding
 from ._columns import counting as _counting
+from ._columns import cutting as _cutting
+from ._columns import estimating as _estimating
 from ._columns import pricing as _pricing
+from ._describe import describe
 from ._tokenizer import Tokenizer, get_tokenizer
 from ._version import __version__
 
@@ -32,22 +36,37 @@ __all__ = [
     "PriceInfo",
     "Tokenizer",
     "__version__",
+    "approx_count",
+    "batch_id",
+    "chunk",
     "compute",
     "cost",
     "count",
+    "count_messages",
     "decode",
+    "describe",
     "encode",
     "estimate_cost",
     "estimate_cost_details",
+    "fits",
     "get_tokenizer",
+    "pack",
     "price_info",
     "total",
+    "truncate",
 ]
 
 count = _polars.expr_function(_counting.count)
 total = _polars.expr_function(_counting.total)
 encode = _polars.expr_function(_coding.encode)
 decode = _polars.expr_function(_coding.decode)
+approx_count = _polars.expr_function(_estimating.approx_count)
+count_messages = _polars.expr_function(_counting.count_messages)
+fits = _polars.expr_function(_cutting.fits)
+truncate = _polars.expr_function(_cutting.truncate)
+chunk = _polars.expr_function(_cutting.chunk)
+batch_id = _polars.expr_function(_batching.batch_id)
+pack = _polars.expr_function(_batching.pack)
 cost = _polars.counts_function(_pricing.cost)
 estimate_cost = _polars.expr_function(_pricing.estimate_cost)
 estimate_cost_details = _polars.expr_function(_pricing.estimate_cost_details)

@@ -38,6 +38,9 @@ class _ArrowColumn:
         arrays = [pa.array(_Chunk(capsules)) for capsules in chunks]
         return _ArrowColumn(pa.chunked_array(arrays) if is_stream else arrays[0])
 
+    def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "_ArrowColumn":
+        return self.apply(request)
+
     def sum(self) -> "_ArrowColumn":
         import pyarrow.compute as pc
 

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, cast
 import polars as pl
 from polars.plugins import register_plugin_function
 
-from ._columns import coding, counting, pricing
+from ._columns import batching, coding, counting, cutting, estimating, pricing
 from ._columns.column import Column, spell
 from ._native import plugin
 
@@ -22,13 +22,20 @@ class _ExprColumn:
         self.expr = expr
 
     def apply(self, request: bytes) -> "_ExprColumn":
+        return self._call(request, is_elementwise=True, changes_length=False)
+
+    def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "_ExprColumn":
+        return self._call(request, is_elementwise=False, changes_length=changes_length)
+
+    def _call(self, request: bytes, *, is_elementwise: bool, changes_length: bool) -> "_ExprColumn":
         return _ExprColumn(
             register_plugin_function(
                 plugin_path=_LIBRARY,
                 function_name="tokens",
                 args=[self.expr],
                 kwargs={"request": request},
-                is_elementwise=True,
+                is_elementwise=is_elementwise,
+                changes_length=changes_length,
             )
         )
 
@@ -116,6 +123,13 @@ class ExprTokens:
     total = _expr_method(counting.total)
     encode = _expr_method(coding.encode)
     decode = _expr_method(coding.decode)
+    approx_count = _expr_method(estimating.approx_count)
+    count_messages = _expr_method(counting.count_messages)
+    fits = _expr_method(cutting.fits)
+    truncate = _expr_method(cutting.truncate)
+    chunk = _expr_method(cutting.chunk)
+    batch_id = _expr_method(batching.batch_id)
+    pack = _expr_method(batching.pack)
     cost = _expr_method(pricing.cost)
     estimate_cost = _expr_method(pricing.estimate_cost)
     estimate_cost_details = _expr_method(pricing.estimate_cost_details)
@@ -137,6 +151,13 @@ class SeriesTokens:
     total = _series_aggregate(counting.total)
     encode = _series_method(coding.encode)
     decode = _series_method(coding.decode)
+    approx_count = _series_method(estimating.approx_count)
+    count_messages = _series_method(counting.count_messages)
+    fits = _series_method(cutting.fits)
+    truncate = _series_method(cutting.truncate)
+    chunk = _series_method(cutting.chunk)
+    batch_id = _series_method(batching.batch_id)
+    pack = _series_method(batching.pack)
     cost = _series_method(pricing.cost)
     estimate_cost = _series_method(pricing.estimate_cost)
     estimate_cost_details = _series_method(pricing.estimate_cost_details)

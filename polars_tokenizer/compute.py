@@ -5,24 +5,41 @@ Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or 
 """
 
 from ._arrow import array_function as _spell
+from ._columns import batching as _batching
 from ._columns import coding as _coding
 from ._columns import counting as _counting
+from ._columns import cutting as _cutting
+from ._columns import estimating as _estimating
 from ._columns import pricing as _pricing
 
 __all__ = [
+    "approx_count",
+    "batch_id",
+    "chunk",
     "cost",
     "count",
+    "count_messages",
     "decode",
     "encode",
     "estimate_cost",
     "estimate_cost_details",
+    "fits",
+    "pack",
     "total",
+    "truncate",
 ]
 
 count = _spell(_counting.count)
 total = _spell(_counting.total)
 encode = _spell(_coding.encode)
 decode = _spell(_coding.decode)
+approx_count = _spell(_estimating.approx_count)
+count_messages = _spell(_counting.count_messages)
+fits = _spell(_cutting.fits)
+truncate = _spell(_cutting.truncate)
+chunk = _spell(_cutting.chunk)
+batch_id = _spell(_batching.batch_id)
+pack = _spell(_batching.pack)
 cost = _spell(_pricing.cost)
 estimate_cost = _spell(_pricing.estimate_cost)
 estimate_cost_details = _spell(_pricing.estimate_cost_details)

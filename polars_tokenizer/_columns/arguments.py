@@ -6,6 +6,8 @@ from typing import SupportsIndex
 from .._request import Argument, pack_request
 from .._tokenizer import Tokenizer, engine_reference
 
+MAX_LIMIT = 2**62
+
 
 def engine_request(
     kernel: str,
@@ -27,6 +29,15 @@ def require_int(name: str, value: object, lowest: int, highest: int) -> int:
         if lowest <= number <= highest:
             return number
     raise ValueError(f"{name} must be an integer from {lowest:,} to {highest:,}, not {value!r}")
+
+
+def require_limit(name: str, value: object) -> int:
+    """Return a limit of at least 1. One too large to matter is lowered to fit 64 bits."""
+    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
+        number = operator.index(value)
+        if number >= 1:
+            return min(number, MAX_LIMIT)
+    raise ValueError(f"{name} must be an integer of at least 1, not {value!r}")
 
 
 def require_choice(name: str, value: object, *choices: str) -> None:

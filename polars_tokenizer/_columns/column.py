@@ -13,6 +13,9 @@ class Column(Protocol):
     def apply(self, request: bytes) -> "Column":
         """Run a native kernel that gives one row per row."""
 
+    def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "Column":
+        """Run a native kernel that must see all rows, in order, in one call."""
+
     def sum(self) -> "Column":
         """Add integers up as Int64. The sum of no rows is 0."""
 

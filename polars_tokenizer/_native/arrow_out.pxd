@@ -1,7 +1,7 @@
 # Write Arrow results. A function that returns false ran out of memory.
 #
-# The formats are "b", "I", "l", "g", "U" (large string), "+L" (large list) and "+s" (struct).
-# Release callbacks only call `free`, so they may run on any thread, without the GIL.
+# The formats are "b", "I", "l", "g", "U" (large string), "+L" (large list), "+w:N" (array)
+# and "+s" (struct). Release callbacks only call `free`, so they need no GIL.
 
 from libc.stdint cimport int64_t
 
@@ -14,6 +14,7 @@ cdef enum Shape:
     BOOLEANS
     STRINGS
     LISTS
+    ARRAYS
     STRUCTS
 
 
@@ -21,6 +22,7 @@ cdef struct Builder:
     # An array that is being written. Kernels append to these buffers directly.
     Shape shape
     # The bytes per row in `data`, for FIXED_WIDTH and BOOLEANS (a byte each until exported).
+    # The items per row, for ARRAYS.
     size_t width
     Buffer data
     # For STRINGS and LISTS: 0, then where each row ends, as int64.
@@ -53,3 +55,9 @@ cdef inline bint builder_mark_null(Builder* builder, size_t row) noexcept nogil:
 
 cdef inline bint builder_end_row(Builder* builder, int64_t end) noexcept nogil:
     return buffer_append(&builder.offsets, &end, sizeof(end))
+
+
+cdef inline bint builder_append_text(
+    Builder* builder, const void* text, size_t size
+) noexcept nogil:
+    return buffer_append(&builder.data, text, size) and builder_end_row(builder, builder.data.size)

@@ -1,8 +1,8 @@
 """Build Arrow schemas and arrays on the C heap."""
 
 from libc.stdint cimport uint8_t
-from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcpy, memset, strlen
+from libc.stdlib cimport atoll, calloc, free, malloc, realloc
+from libc.string cimport memcpy, memset, strlen, strncmp
 
 from .arrow_abi cimport ARROW_FLAG_NULLABLE, has_format
 from .buffer cimport buffer_empty, buffer_free, buffer_reserve
@@ -47,6 +47,8 @@ cdef bint builder_init(Builder* builder, const ArrowSchema* schema) noexcept nog
         builder.shape = LISTS if schema.n_children else STRINGS
         if not builder_end_row(builder, 0):
             return False
+    elif not strncmp(schema.format, "+w:", 3):
+        builder.shape, builder.width = ARRAYS, atoll(schema.format + 3)
     elif has_format(schema, "b"):
         builder.shape, builder.width = BOOLEANS, 1
     else:
@@ -77,6 +79,8 @@ cdef void builder_free(Builder* builder) noexcept nogil:
 cdef size_t builder_length(const Builder* builder) noexcept nogil:
     if builder.shape == STRUCTS:
         return builder_length(&builder.children[0])
+    if builder.shape == ARRAYS:
+        return builder_length(&builder.children[0]) // builder.width
     if builder.shape == STRINGS or builder.shape == LISTS:
         return builder.offsets.size // sizeof(int64_t) - 1
     return builder.data.size // builder.width

@@ -1,13 +1,13 @@
 """The kernels that turn text into ids, and ids into text."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport atoll
-from libc.string cimport memcpy, memset, strncmp
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from .arrow_abi cimport ArrowArray, ArrowSchema, has_format, is_valid, type_name, validity_of
+from .arrow_abi cimport ArrowArray, ArrowSchema, has_format, type_name
 from .arrow_integers cimport (
     clamping_note, integer_at, integer_is_null, integers_open, is_integer_type,
 )
+from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, lists_open
 from .arrow_out cimport Builder, builder_end_row, builder_mark_null
 from .buffer cimport buffer_append, buffer_free, buffer_reserve
 from .call cimport call_field, call_load_engine, call_make_parts, call_result
@@ -47,59 +47,7 @@ cdef bint encode_describe(Call* call) noexcept nogil:
 
 
 cdef bint encode_run(Call* call) noexcept nogil:
-    return build_result(call, encode_block)
-
-
-cdef struct IdLists:
-    # One chunk of a List, Array or Null column.
-    bint is_all_null
-    const uint8_t* validity
-    size_t offset
-    # An Array has neither kind of offsets, but a width.
-    const int32_t* offsets_32
-    const int64_t* offsets_64
-    size_t width
-    size_t first_id
-    Integers ids
-
-
-cdef bint is_list_type(const ArrowSchema* schema) noexcept nogil:
-    return (
-        has_format(schema, "+l") or has_format(schema, "+L") or not strncmp(schema.format, "+w:", 3)
-    )
-
-
-cdef IdLists lists_open(const ArrowSchema* schema, const ArrowArray* array) noexcept nogil:
-    cdef IdLists lists
-    memset(&lists, 0, sizeof(lists))
-    lists.is_all_null = has_format(schema, "n")
-    if lists.is_all_null:
-        return lists
-    lists.validity = validity_of(array)
-    lists.offset = array.offset
-    lists.ids = integers_open(schema.children[0], array.children[0])
-    if has_format(schema, "+l"):
-        lists.offsets_32 = <const int32_t*>array.buffers[1]
-    elif has_format(schema, "+L"):
-        lists.offsets_64 = <const int64_t*>array.buffers[1]
-    else:
-        lists.width = atoll(schema.format + 3)
-        # Polars 1.30 slices the ids and keeps the offset too, which then applies only to validity.
-        if <size_t>array.children[0].length >= (array.offset + array.length) * lists.width:
-            lists.first_id = array.offset * lists.width
-    return lists
-
-
-cdef inline bint list_is_null(const IdLists* lists, size_t row) noexcept nogil:
-    return lists.is_all_null or not is_valid(lists.validity, lists.offset + row)
-
-
-cdef inline size_t list_start(const IdLists* lists, size_t row) noexcept nogil:
-    if lists.offsets_64 != NULL:
-        return lists.offsets_64[lists.offset + row]
-    if lists.offsets_32 != NULL:
-        return lists.offsets_32[lists.offset + row]
-    return lists.first_id + row * lists.width
+    return build_result(call, encode_block, False)
 
 
 cdef Py_ssize_t append_tokens(
@@ -183,8 +131,12 @@ cdef bint finish_text(
 cdef bint decode_task(void* context, Worker* worker, const Task* task, size_t index) noexcept nogil:
     cdef Call* call = <Call*>context
     cdef Builder* out = &call.parts[index]
-    cdef IdLists lists = lists_open(call.inputs[0].schema, call.inputs[0].chunks[task.chunk])
+    cdef const ArrowArray* array = call.inputs[0].chunks[task.chunk]
+    cdef Lists lists = lists_open(call.inputs[0].schema, array)
+    cdef Integers ids
     cdef size_t row, start, stop, text_start
+    if not lists.is_all_null:
+        ids = integers_open(call.inputs[0].schema.children[0], array.children[0])
     for row in range(task.start, task.stop):
         if list_is_null(&lists, row):
             if not builder_mark_null(out, row - task.start):
@@ -193,7 +145,7 @@ cdef bint decode_task(void* context, Worker* worker, const Task* task, size_t in
             start, stop = list_start(&lists, row), list_start(&lists, row + 1)
             text_start = out.data.size
             if start < stop and not (
-                append_row(worker, &lists.ids, start, stop, task.base + row, &out.data)
+                append_row(worker, &ids, start, stop, task.base + row, &out.data)
                 and finish_text(call, worker, text_start, task.base + row, &out.data)
             ):
                 return False
@@ -205,7 +157,7 @@ cdef bint decode_task(void* context, Worker* worker, const Task* task, size_t in
 cdef bint plan_lists(Call* call, Plan* plan, bint* has_ids) noexcept nogil:
     """Weigh an id as one byte of text, since decoding it takes about as long as encoding that."""
     cdef size_t base = 0, i, rows, start, row, weight
-    cdef IdLists lists
+    cdef Lists lists
     for i in range(call.inputs[0].chunk_count):
         lists = lists_open(call.inputs[0].schema, call.inputs[0].chunks[i])
         rows, row = call.inputs[0].chunks[i].length, 0

@@ -1,5 +1,14 @@
-from .call cimport Call
+from libc.stdint cimport uint32_t
 
-# Text to UInt32. Its own argument is the capacity of the value cache, or None for no cache.
+from .call cimport Call
+from .drivers cimport Block
+from .tasks cimport Worker
+
+
+# The `Measure` that counts tokens.
+cdef bint count_block(
+    const Call* call, Worker* worker, const Block* block, uint32_t* counts
+) noexcept nogil
+
 cdef bint count_describe(Call* call) noexcept nogil
 cdef bint count_run(Call* call) noexcept nogil

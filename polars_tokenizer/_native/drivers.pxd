@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from .arrow_abi cimport ArrowSchema, Column
 from .arrow_out cimport Builder
+from .arrow_text cimport Span
 from .call cimport Call
 from .engine cimport Text
 from .tasks cimport Worker
@@ -57,8 +58,15 @@ cdef bint measure_texts(
     Call* call, const Column* column, Measure measure, bint needs_engine, uint32_t* values
 ) noexcept nogil
 
+# The same for texts that lie anywhere. `row_numbers` says what messages call each.
+cdef bint measure_spans(
+    Call* call, const Span* spans, const size_t* row_numbers, size_t count, bint is_binary,
+    Measure measure, bint needs_engine, uint32_t* values,
+) noexcept nogil
+
 # Make the call's UInt32 result by measuring its first input.
 cdef bint measure_result(Call* call, Measure measure, bint needs_engine) noexcept nogil
 
-# Make the call's result from its first input, one part per task.
-cdef bint build_result(Call* call, Build build) noexcept nogil
+# Make the call's result from its first input, one part per task. With `needs_utf8`, Binary is
+# validated even for an engine that takes any bytes.
+cdef bint build_result(Call* call, Build build, bint needs_utf8) noexcept nogil

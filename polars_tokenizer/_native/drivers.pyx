@@ -6,7 +6,7 @@ from libc.string cimport memset
 from .arrow_abi cimport column_length, type_name
 from .arrow_out cimport builder_mark_null
 from .arrow_text cimport (
-    ALL_NULL, NOT_TEXT, SPANS, Span, TextChunk, first_bad_index, no_bytes, text_at, text_layout,
+    ALL_NULL, NOT_TEXT, SPANS, TextChunk, first_bad_index, no_bytes, text_at, text_layout,
     text_open, value_type,
 )
 from .buffer cimport buffer_free, buffer_reserve
@@ -30,6 +30,7 @@ cdef struct Job:
     const TextChunk* chunks
     size_t chunk_count
     bint needs_engine
+    bint needs_utf8
     # Either `build`, or `measure` and `values`.
     Build build
     Measure measure
@@ -92,7 +93,9 @@ cdef void read_block(
     # A copy, so that the compiler knows that writing the block leaves it alone.
     cdef TextChunk chunk = job.chunks[task.chunk]
     cdef size_t limit = min(task.stop - start, <size_t>BLOCK_ROWS), size = 0, total = 0, valid, row
-    cdef bint validates = chunk.is_binary and not (worker.engine and worker.engine.takes_any_bytes)
+    cdef bint validates = chunk.is_binary and (
+        job.needs_utf8 or worker.engine == NULL or not worker.engine.takes_any_bytes
+    )
     cdef bint is_strict = request_int(&job.call.request, STRICT_ARGUMENT)
     cdef Span span
     block.has_nulls = False
@@ -181,24 +184,35 @@ cdef bint run_job(Job* job) noexcept nogil:
     return ok
 
 
-cdef bint measure_used_values(const Job* job, const UsedValues* used) noexcept nogil:
-    """Replace each row's value number with that value's measure."""
+cdef bint measure_spans(
+    Call* call, const Span* spans, const size_t* row_numbers, size_t count, bint is_binary,
+    Measure measure, bint needs_engine, uint32_t* values,
+) noexcept nogil:
     cdef TextChunk chunk
-    cdef size_t row_count = 0, i
     memset(&chunk, 0, sizeof(chunk))
     chunk.layout = SPANS
-    chunk.row_count = chunk.value_count = used.spans.size // sizeof(Span)
-    chunk.entries = used.spans.data
-    chunk.row_numbers = <const size_t*>used.first_rows.data
-    for i in range(job.chunk_count):
-        chunk.is_binary |= job.chunks[i].is_binary
-        row_count += job.chunks[i].row_count
+    chunk.row_count = chunk.value_count = count
+    chunk.entries = spans
+    chunk.row_numbers = row_numbers
+    chunk.is_binary = is_binary
+    cdef Job job = Job(call, &chunk, 1, needs_engine, False, NULL, measure, values)
+    return run_job(&job)
 
-    cdef uint32_t* measures = <uint32_t*>malloc(chunk.row_count * sizeof(uint32_t))
-    cdef Job value_job = Job(job.call, &chunk, 1, job.needs_engine, NULL, job.measure, measures)
+
+cdef bint measure_used_values(const Job* job, const UsedValues* used) noexcept nogil:
+    """Replace each row's value number with that value's measure."""
+    cdef size_t count = used.spans.size // sizeof(Span), row_count = 0, i
+    cdef bint is_binary = False
+    for i in range(job.chunk_count):
+        is_binary |= job.chunks[i].is_binary
+        row_count += job.chunks[i].row_count
+    cdef uint32_t* measures = <uint32_t*>malloc(count * sizeof(uint32_t))
     if measures == NULL:
         return fail_memory(&job.call.status)
-    cdef bint ok = run_job(&value_job)
+    cdef bint ok = measure_spans(
+        job.call, <const Span*>used.spans.data, <const size_t*>used.first_rows.data, count,
+        is_binary, job.measure, job.needs_engine, measures,
+    )
     if ok:
         for i in range(row_count):
             job.values[i] = measures[job.values[i]]
@@ -224,7 +238,7 @@ cdef bint measure_texts(
     Call* call, const Column* column, Measure measure, bint needs_engine, uint32_t* values
 ) noexcept nogil:
     cdef TextChunk* chunks = open_chunks(call, column)
-    cdef Job job = Job(call, chunks, column.chunk_count, needs_engine, NULL, measure, values)
+    cdef Job job = Job(call, chunks, column.chunk_count, needs_engine, False, NULL, measure, values)
     cdef bint ok
     if chunks == NULL:
         return False
@@ -255,9 +269,10 @@ cdef bint measure_result(Call* call, Measure measure, bint needs_engine) noexcep
     return True
 
 
-cdef bint build_result(Call* call, Build build) noexcept nogil:
+cdef bint build_result(Call* call, Build build, bint needs_utf8) noexcept nogil:
     cdef TextChunk* chunks = open_chunks(call, &call.inputs[0])
-    cdef Job job = Job(call, chunks, call.inputs[0].chunk_count, True, build, NULL, NULL)
+    cdef size_t chunk_count = call.inputs[0].chunk_count
+    cdef Job job = Job(call, chunks, chunk_count, True, needs_utf8, build, NULL, NULL)
     cdef bint ok = chunks != NULL and run_job(&job)
     free(chunks)
     return ok

@@ -2,8 +2,13 @@
 
 from libc.string cimport strcmp
 
+from .batching cimport batch_id_describe, batch_id_run, pack_describe, pack_run
+from .chunking cimport chunk_describe, chunk_run
 from .coding cimport decode_describe, decode_run, encode_describe, encode_run
 from .counting cimport count_describe, count_run
+from .cutting cimport fits_describe, fits_run, truncate_describe, truncate_run
+from .estimating cimport approx_count_run
+from .messages cimport messages_describe, messages_run
 from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
 from .request cimport KERNEL_ARGUMENT, request_string
 from .status cimport BAD_VALUE, fail
@@ -19,6 +24,13 @@ cdef Kernel* kernels = [
     Kernel("count", count_describe, count_run),
     Kernel("encode", encode_describe, encode_run),
     Kernel("decode", decode_describe, decode_run),
+    Kernel("approx_count", count_describe, approx_count_run),
+    Kernel("count_messages", messages_describe, messages_run),
+    Kernel("fits", fits_describe, fits_run),
+    Kernel("truncate", truncate_describe, truncate_run),
+    Kernel("chunk", chunk_describe, chunk_run),
+    Kernel("batch_id", batch_id_describe, batch_id_run),
+    Kernel("pack", pack_describe, pack_run),
     Kernel("cost", cost_describe, cost_run),
     Kernel("cost_details", cost_details_describe, cost_details_run),
     Kernel(NULL, NULL, NULL),

@@ -59,6 +59,9 @@ cdef void classify_stage(const uint8_t* classes, Stage* stage) noexcept nogil:
     cdef uint64_t leads[STAGE_WORDS]
     cdef size_t words = stage_words(stage), index, at
     cdef uint32_t bytes4, code, code3, spread, is_long
+    # Stray continuation bytes must get the class that the reference gives them, not a stale one,
+    # or the two could disagree at every stage, and each time read to the end of the text.
+    memset(stage.wide_classes, 0, stage.size)
     classifier.find_leads(stage.text, words, leads)
     if stage.size % 64:
         leads[words - 1] &= (<uint64_t>1 << stage.size % 64) - 1

@@ -63,5 +63,10 @@ cdef bint worker_tokenize(
     Worker* worker, const Text* texts, size_t text_count, uint32_t* counts, Buffer* ids
 ) noexcept nogil
 
+# Write where each of a text's own `ids` ends in it.
+cdef bint worker_locate(
+    Worker* worker, const Text* text, const uint32_t* ids, size_t count, uint32_t* ends
+) noexcept nogil
+
 # Give the worker's scratch back to its engine. `plan_run` does this after each task.
 cdef void worker_rest(Worker* worker) noexcept nogil

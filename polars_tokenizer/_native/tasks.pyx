@@ -132,6 +132,18 @@ cdef bint tokenize_alone(
     )
 
 
+cdef bint worker_locate(
+    Worker* worker, const Text* text, const uint32_t* ids, size_t count, uint32_t* ends
+) noexcept nogil:
+    cdef const uint32_t* offsets = worker.engine.vocabulary.offsets
+    cdef uint32_t end = 0
+    cdef size_t i
+    for i in range(count):
+        end += offsets[ids[i] + 1] - offsets[ids[i]]
+        ends[i] = end
+    return True
+
+
 cdef size_t divide(
     const Engine* engine, const Text* text, size_t stride, Piece* pieces
 ) noexcept nogil:
