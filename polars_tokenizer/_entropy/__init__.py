@@ -1,0 +1,1 @@
+"""The entropy-guided tokenizer: its trainer, its files and `EOTTokenizer`."""
