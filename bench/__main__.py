@@ -26,6 +26,7 @@ def parse_options(suites: dict[str, ModuleType]) -> Options:
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"(all but {', '.join(on_request)})")
     peers = {peer.name for suite in suites.values() for peer in getattr(suite, "PEERS", ())}
+    peers |= {name for suite in suites.values() for name in getattr(suite, "PEER_NAMES", ())}
     add_arguments(parser, sorted(peers))
     add("--output", type=Path, metavar="FILE", help="also write a .json, .csv or .parquet file")
     add("--chart", type=Path, metavar="FILE", help="draw the count suite as SVG")

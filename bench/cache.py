@@ -54,6 +54,8 @@ class Environment:
 
     name: str
     requirements: tuple[str, ...]
+    # The Python to make it from: a path, or a name on PATH.
+    interpreter: str = sys.executable
 
     def python(self) -> Path:
         """The environment's interpreter, with the requirements and Polars installed."""
@@ -64,7 +66,7 @@ class Environment:
         if not (python.exists() and receipt.exists() and receipt.read_text() == wanted):
             progress(f"installing {', '.join(self.requirements)}")
             shutil.rmtree(folder, ignore_errors=True)
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run([self.interpreter, "-m", "venv", folder], check=True)
             install = ["-m", "pip", "install", "--quiet", "polars", *self.requirements]
             subprocess.run([str(python), *install], stdout=sys.stderr, check=True)
             receipt.write_text(wanted)

@@ -43,6 +43,12 @@ def as_arrow(column: pl.Series) -> Any:
     return column.to_arrow()
 
 
+def as_halves(column: pl.Series) -> list[Any]:
+    array, ends = column.to_arrow(), column.str.len_bytes().cum_sum()
+    middle = ends.search_sorted(ends[-1] // 2)
+    return [array[:middle], array[middle:]]
+
+
 def as_list(column: pl.Series) -> list[Any]:
     return column.to_list()
 

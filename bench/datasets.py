@@ -69,6 +69,14 @@ def corpus(name: str, megabytes: float) -> Dataset:
     return dataset(f"{name}-{megabytes:g}MB", lambda: head(corpora.load(name), megabytes))
 
 
+def held_out(name: str, skipped: Dataset, megabytes: float) -> Dataset:
+    """The rows of the corpus that follow `skipped`, which is its start."""
+    return dataset(
+        f"{name}-{megabytes:g}MB-from-row-{skipped.rows}",
+        lambda: head(corpora.load(name)[skipped.rows :], megabytes),
+    )
+
+
 def huge_row(megabytes: float) -> Dataset:
     """One row of prose and then code, none of it repeated."""
 

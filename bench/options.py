@@ -15,6 +15,7 @@ class Options(argparse.Namespace):
     peer: list[str] | None
     megabytes: float
     timeout: float
+    python312: str
 
 
 def positive_int(text: str) -> int:
@@ -37,3 +38,4 @@ def add_arguments(parser: argparse.ArgumentParser, peers: list[str]) -> None:
     add("--peer", nargs="*", choices=peers, help="only these peers; with no name, only us")
     add("--megabytes", type=positive_float, default=50, metavar="MB", help="cut corpora to this")
     add("--timeout", type=positive_float, default=60, metavar="S", help="for one process (60)")
+    add("--python312", default="python3.12", metavar="PATH", help="for entropy-tokenizer")

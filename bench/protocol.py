@@ -22,6 +22,8 @@ from bench.worker import Case, Figures
 
 Row = dict[str, Any]
 THREAD_VARIABLES = ("POLARS_TOKENIZER_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
+# Seconds. Training takes far longer than the passes that `--timeout` is for.
+TRAINING_TIMEOUT = 3600
 # The checkout comes last on the path, so that it shadows no installed package of our import name.
 BOOTSTRAP = f"import sys; sys.path.append({str(CHECKOUT)!r}); import bench.worker as w; w.main()"
 
@@ -127,7 +129,7 @@ class Runs:
 def alternate(entries: Sequence[Runs], rounds: int, timeout: float) -> None:
     """Measure each entry once a round, in an order that reverses, so that drift favours none."""
     names = ", ".join(runs.contender.name for runs in entries)
-    progress(f"  {entries[0].case.dataset.name} {entries[0].case.tokenizer}: {names}")
+    progress(f"  {entries[0].case.dataset.name} {Path(entries[0].case.tokenizer).name}: {names}")
     for index in range(rounds):
         for runs in reversed(entries) if index % 2 else entries:
             runs.measure(timeout)

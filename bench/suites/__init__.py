@@ -3,7 +3,7 @@
 A suite has a docstring, whose first line captions its table, and `run(options)`, which yields the
 table's rows as dictionaries with any fields. It may also have:
 
-- `PEERS`, the contenders that `--peer` chooses from;
+- `PEERS`, the contenders that `--peer` chooses from, or just their `PEER_NAMES`;
 - `add_arguments(group)`, for options of its own;
 - `ON_REQUEST = True`, to run only when it is named.
 """

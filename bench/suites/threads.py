@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from bench import datasets
-from bench.contenders import counting_case, digest_count_arrays, load_compute, our_count
+from bench.contenders import as_halves, counting_case, digest_count_arrays, load_compute, our_count
 from bench.options import Options
 from bench.protocol import Contender, Row, compare, provenance
 from bench.worker import Operation, Passes
@@ -20,12 +20,6 @@ from bench.worker import Operation, Passes
 HUGE_ROW_MEGABYTES = 50
 CALL_KILOBYTES = (64, 160, 320, 1000, 4000)
 ALL_CALLS_MEGABYTES = 12
-
-
-def as_halves(column: pl.Series) -> list[Any]:
-    array, ends = column.to_arrow(), column.str.len_bytes().cum_sum()
-    middle = ends.search_sorted(ends[-1] // 2)
-    return [array[:middle], array[middle:]]
 
 
 def as_batches(kilobytes: int, column: pl.Series) -> list[Any]:
