@@ -3,7 +3,7 @@
 # A token scores its own `score`, plus a bonus for the pair that it forms with the token before.
 # Most pairs have no bonus. docs/engine.md has the argument for the pruning.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .buffer cimport Buffer
 from .trie cimport Trie
@@ -34,6 +34,10 @@ cdef struct Likelihood:
     # By id, and then one more for the start of a text, which has no pairs.
     Odds* odds
     Bonus* bonuses
+    # Most pairs that are tried have no bonus. This filter, of `filter_mask + 1` words, says so
+    # from a nearer cache than the table is in.
+    uint64_t* filter
+    size_t filter_mask
     uint32_t start_token
 
 

@@ -1,6 +1,6 @@
 """The exact search for the most likely segmentation, and its table of pairs."""
 
-from libc.stdint cimport INT64_MIN, int64_t, uint64_t
+from libc.stdint cimport INT64_MIN, int64_t
 from libc.stdlib cimport calloc, free
 
 from .buffer cimport buffer_reserve
@@ -38,6 +38,14 @@ cdef inline int32_t bonus_of(const Bonus* bonuses, const Odds* left, uint32_t ri
         index = index + 1 & left.mask
 
 
+cdef inline uint64_t* filter_word(
+    const Likelihood* model, uint64_t left, uint64_t right, uint64_t* bits
+) noexcept nogil:
+    cdef uint64_t hash = (left << 32 | right) * 0x9E3779B97F4A7C15ULL
+    bits[0] = <uint64_t>1 << (hash >> 58) | <uint64_t>1 << (hash >> 52 & 63)
+    return model.filter + (hash >> 30 & model.filter_mask)
+
+
 cdef void add_bonus(Likelihood* model, uint32_t left, uint32_t right, int32_t value) noexcept nogil:
     cdef Odds* odds = model.odds + left
     cdef uint32_t index = home_bucket(odds, right)
@@ -45,6 +53,9 @@ cdef void add_bonus(Likelihood* model, uint32_t left, uint32_t right, int32_t va
         index = index + 1 & odds.mask
     cdef Bonus* bucket = model.bonuses + 2 * <size_t>(odds.first_bucket + index)
     bucket[bucket[0].key != 0] = Bonus(right + 1, value)
+    cdef uint64_t bits
+    cdef uint64_t* word = filter_word(model, left, right, &bits)
+    word[0] |= bits
     odds.least_ahead = min(odds.least_ahead, value)
     odds.most_ahead = max(odds.most_ahead, value)
     model.odds[right].most_behind = max(model.odds[right].most_behind, value)
@@ -73,7 +84,9 @@ cdef bint likelihood_build(
             odds.first_bucket = bucket_count
             bucket_count += odds.mask + 1
     model.bonuses = <Bonus*>calloc(2 * bucket_count, sizeof(Bonus))
-    if model.bonuses == NULL:
+    model.filter_mask = (2 << highest_bit(pair_count // 8 | 1)) - 1
+    model.filter = <uint64_t*>calloc(model.filter_mask + 1, sizeof(uint64_t))
+    if model.bonuses == NULL or model.filter == NULL:
         return False
     for index in range(pair_count):
         add_bonus(model, triples[3 * index], triples[3 * index + 1], triples[3 * index + 2])
@@ -83,6 +96,7 @@ cdef bint likelihood_build(
 cdef void likelihood_free(Likelihood* model) noexcept nogil:
     free(model.odds)
     free(model.bonuses)
+    free(model.filter)
 
 
 cdef inline Path extend_best(
@@ -90,9 +104,13 @@ cdef inline Path extend_best(
 ) noexcept nogil:
     cdef Path best = Path(INT64_MIN, token, 0)
     cdef int64_t score
+    cdef uint64_t word, bits
     cdef size_t index
     for index in range(path_count):
-        score = paths[index].score + bonus_of(model.bonuses, model.odds + paths[index].token, token)
+        score = paths[index].score
+        word = filter_word(model, paths[index].token, token, &bits)[0]
+        if word & bits == bits:
+            score += bonus_of(model.bonuses, model.odds + paths[index].token, token)
         best.choice = index if score > best.score else best.choice
         best.score = max(best.score, score)
     best.score += model.odds[token].score
