@@ -26,6 +26,7 @@ from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
 from ._columns import pricing as _pricing
 from ._describe import describe
+from ._entropy.tokenizer import EOTTokenizer
 from ._tokenizer import Tokenizer, get_tokenizer
 from ._version import __version__
 
@@ -33,6 +34,7 @@ __all__ = [
     "MODEL_REGISTRY_VERSION",
     "PRICE_REGISTRY_VERSION",
     "PRICE_SNAPSHOT_DATE",
+    "EOTTokenizer",
     "PriceInfo",
     "Tokenizer",
     "__version__",

@@ -1,9 +1,11 @@
 """Engines by reference: the name that a request, or a serialized plan, knows an engine by.
 
 A reference says what the engine's content is, never where it lives in memory. A bundled
-vocabulary's reference is its name.
+vocabulary's reference is its name. Any other is a hash of the content, and then, if the tokenizer
+came from a file, a space and the JSON that tells another process how to load it again.
 """
 
+import json
 import os
 import threading
 
@@ -13,6 +15,10 @@ from ._native.engine import EngineOwner
 
 DEFAULT_NAME = "o200k_base"
 
+_CONTENT_PREFIX = "content:"
+_UNPICKLE_ADVICE = "unpickle the tokenizer in this process before running the query"
+
+# By reference, without the part that tells how to load.
 _engines: dict[str, EngineOwner] = {}
 # Polars' threads all meet an engine at once, and only one of them should load it.
 _loading = threading.Lock()
@@ -39,23 +45,62 @@ def bundled_name(name: object, model: str | None) -> str:
     raise ValueError(f"unknown tokenizer {name!r}; the nearest names are {', '.join(nearest)}")
 
 
+def content_reference(digest: str, path: str | None, **settings: str | float) -> str:
+    """Return the reference of a tokenizer that is not bundled.
+
+    `digest` has no spaces, and covers all that decides the engine's results. If the absolute
+    `path` is given, `Tokenizer.from_file(path)._with_settings(**settings)` has the same digest.
+    """
+    origin = "" if path is None else " " + json.dumps([path, settings])
+    return _CONTENT_PREFIX + digest + origin
+
+
 def find_engine(reference: str) -> EngineOwner:
     """Return an engine, loading it on first use. It then lives as long as the process."""
-    if reference not in _engines:
+    key = _key(reference)
+    if key not in _engines:
         with _loading:
-            if reference not in _engines:
-                _engines[reference] = _bundled.load_engine(bundled_name(reference, None))
-    return _engines[reference]
+            if key not in _engines:
+                _engines[key] = _load_engine(reference)
+    return _engines[key]
 
 
 def keep_engine(reference: str, engine: EngineOwner) -> None:
     """Keep an engine that a request names, since a lazy plan can outlive its `Tokenizer`."""
-    _engines.setdefault(reference, engine)
+    _engines.setdefault(_key(reference), engine)
 
 
 def loaded_names() -> list[str]:
     """Return the bundled vocabularies that have been loaded so far."""
     return [name for name in _bundled.NAMES if name in _engines]
+
+
+def _key(reference: str) -> str:
+    return reference.partition(" ")[0]
+
+
+def _load_engine(reference: str) -> EngineOwner:
+    if not reference.startswith(_CONTENT_PREFIX):
+        return _bundled.load_engine(bundled_name(reference, None))
+    key, _, origin = reference.partition(" ")
+    if not origin:
+        raise ValueError(
+            f"the query's tokenizer was made in another process; {_UNPICKLE_ADVICE}, or save it "
+            "and build the query with the tokenizer that from_file gives"
+        )
+
+    from ._loaders import load
+
+    path, settings = json.loads(origin)
+    # The advice comes first, since a long message is cut short on its way through Polars.
+    advice = f"cannot reload the query's tokenizer; restore its file, or {_UNPICKLE_ADVICE}"
+    try:
+        tokenizer = load(path)._with_settings(**settings)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{advice}: {error}") from error
+    if _key(tokenizer._reference) != key:
+        raise ValueError(f"{advice}: {path} has changed since the query was built")
+    return tokenizer._engine
 
 
 def _reset_lock() -> None:

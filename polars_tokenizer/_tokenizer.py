@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from . import _bundled
 from ._native import strings
@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from ._files import FilePath
+
 Text = str | bytes | bytearray | memoryview
 
 
 class Tokenizer:
-    """Turns text into token ids and back. Get one from `get_tokenizer`.
+    """Turns text into token ids and back. Get one from `get_tokenizer` or `from_file`.
 
     It is immutable, picklable and safe to share between threads. Text is `str`, or bytes-like and
     UTF-8. A lone surrogate counts as U+FFFD, and text that looks like a special token is ordinary
@@ -35,6 +37,13 @@ class Tokenizer:
         self._reference = reference
         self._engine = engine
         self._special_tokens = special_tokens
+
+    @classmethod
+    def from_file(cls, path: FilePath) -> Tokenizer:
+        """Load a tokenizer from a file, whose format is recognized by its content."""
+        from ._loaders import load
+
+        return load(path)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._name!r}>"
@@ -106,6 +115,10 @@ class Tokenizer:
     def id_to_bytes(self, id: SupportsIndex) -> bytes:
         """Return one token's bytes."""
         return self.decode_bytes([id])
+
+    def _with_settings(self, **settings: Any) -> Self:
+        """Apply the settings of a `content_reference`. Most kinds of tokenizer have none."""
+        return self
 
     def _run_batch(self, kernel: str, texts: Iterable[Text]) -> list[Any]:
         if isinstance(texts, Text):

@@ -21,7 +21,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sources = sources_from(arguments)
+    sources = sources_from(arguments, arguments.files)
     tokenizer = tokenizer_from(arguments)
     width = 10 if len(sources) > 1 else 1
     totals = []

@@ -8,7 +8,7 @@ PROGRAM = "polars-tokenizer"
 USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
 
 
-def report(error: Exception, path: str | None = None) -> None:
+def report(error: Exception, path: str | None = None, program: str = PROGRAM) -> None:
     """Print the cause of `error`, after the name of the file that it concerns."""
     if isinstance(error, OSError) and error.strerror:
         cause = error.strerror
@@ -17,4 +17,4 @@ def report(error: Exception, path: str | None = None) -> None:
     else:
         cause = " ".join(str(error).splitlines())
     subject = "" if path is None else f"{path}: "
-    print(f"{PROGRAM}: {subject}{cause}", file=sys.stderr)
+    print(f"{program}: {subject}{cause}", file=sys.stderr)

@@ -11,8 +11,13 @@ from .source import DEFAULT_COLUMN, Source
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that `sources_from` reads."""
+    """Add `files`, and the options for reading them."""
     parser.add_argument("files", nargs="+", metavar="FILE", help="a text file or a table")
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that `sources_from` reads."""
     group = parser.add_argument_group("input")
     group.add_argument(
         "-c", "--column", help=f"the column of a table that holds text (default: {DEFAULT_COLUMN})"
@@ -41,7 +46,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def sources_from(arguments: argparse.Namespace) -> list[Source]:
+def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source]:
     """Return one Source for each file named."""
     sources = [
         Source(
@@ -52,7 +57,7 @@ def sources_from(arguments: argparse.Namespace) -> list[Source]:
             encoding=arguments.encoding,
             skip_rows=arguments.skip_rows,
         )
-        for name in arguments.files
+        for name in names
     ]
     # Otherwise a table with an unknown extension would be counted whole, header and all.
     expects_table = arguments.column is not None or arguments.separator or arguments.skip_rows

@@ -45,9 +45,13 @@ def read_text(source: Source) -> Iterator[pa.Array]:
         ) from error
 
 
-def _read_document(source: Source) -> Iterator[pa.Array]:
-    if source.path.stat().st_size >= _DOCUMENT_LIMIT:
+def check_document_size(path: Path) -> None:
+    if path.stat().st_size >= _DOCUMENT_LIMIT:
         raise ValueError("a text file is one document, which must be smaller than 2 GiB")
+
+
+def _read_document(source: Source) -> Iterator[pa.Array]:
+    check_document_size(source.path)
     text = source.path.read_bytes().decode(source.encoding)
     return _batches([text.removeprefix(BYTE_ORDER_MARK)])
 

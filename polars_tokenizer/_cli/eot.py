@@ -1,0 +1,200 @@
+"""The `eot` command: train a tokenizer, and encode, decode or measure with it."""
+
+import argparse
+import errno
+import os
+import re
+import reprlib
+import sys
+import time
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from math import log2
+from pathlib import Path
+
+from polars_tokenizer import EOTTokenizer
+from polars_tokenizer._entropy.settings import MODES
+from polars_tokenizer._files import check_writable
+
+from .options import add_reading_options, sources_from
+from .program import Parser, run
+from .reading import check_document_size, read_text
+
+PROGRAM = "eot"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    parser = Parser(prog=PROGRAM, description="Train and use an entropy-guided tokenizer.")
+    subparsers = parser.add_commands()
+
+    def add_command(name: str, summary: str) -> Parser:
+        command: Parser = subparsers.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}."
+        )
+        if name != "train":
+            command.add_argument("-m", "--model", required=True, metavar="FILE", help="the model")
+        if name in ("train", "bench"):
+            command.add_argument(
+                "-i", "--input", required=True, metavar="FILE", help="one document, or a table"
+            )
+            add_reading_options(command)
+        return command
+
+    train = add_command("train", "train a tokenizer and save it")
+    train.add_argument(
+        "-v", "--vocab-size", type=int, default=8192, metavar="N", help="tokens (default: 8192)"
+    )
+    train.add_argument(
+        "-o", "--output", default="model.json", metavar="FILE", help="(default: model.json)"
+    )
+    train.add_argument(
+        "--method",
+        choices=("dense", "words"),
+        default="dense",
+        help="whether tokens may span words (default: dense, where they may)",
+    )
+    train.add_argument("--verbose", action="store_true", help="report on the phases of training")
+    train.set_defaults(run=_train)
+
+    encode = add_command("encode", "print the ids of a text, a file or standard input")
+    given = encode.add_mutually_exclusive_group()
+    given.add_argument("-t", "--text", help="the text")
+    given.add_argument("-f", "--file", help="a file of any bytes")
+    modes = encode.add_mutually_exclusive_group()
+    for mode, effect in (("greedy", "the longest token at each step"), ("dense", "the fewest")):
+        modes.add_argument(
+            f"--{mode}", dest="mode", action="store_const", const=mode, help=f"take {effect}"
+        )
+    encode.add_argument(
+        "--context-weight", type=float, metavar="W", help="from 0 to 10 (default: the model's)"
+    )
+    encode.set_defaults(run=_encode)
+
+    decode = add_command("decode", "write the exact bytes that ids stand for")
+    decode.add_argument(
+        "-t", "--tokens", metavar="IDS", help="ids, such as 72,101 (default: standard input)"
+    )
+    decode.set_defaults(run=_decode)
+
+    add_command("bench", "measure each mode on a file").set_defaults(run=_bench)
+    return run(parser, argv)
+
+
+def _train(arguments: argparse.Namespace) -> int:
+    output = Path(arguments.output)
+    if output.exists() and output.samefile(arguments.input):
+        raise ValueError(f"{arguments.output} is the input; pass another --output")
+    check_writable(output)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        tokenizer = EOTTokenizer(
+            _documents(arguments),
+            arguments.vocab_size,
+            verbose=arguments.verbose,
+            method=arguments.method,
+        )
+    for warning in caught:
+        print(f"{PROGRAM}: warning: {warning.message}", file=sys.stderr)
+    tokenizer.save(output)
+    print(f"saved {len(tokenizer)} tokens to {arguments.output}", file=sys.stderr)
+    return 0
+
+
+def _encode(arguments: argparse.Namespace) -> int:
+    tokenizer = EOTTokenizer.from_file(arguments.model, arguments.context_weight)
+    if arguments.text is not None:
+        text = os.fsencode(arguments.text)
+    elif arguments.file is not None:
+        text = _file_bytes(arguments.file)
+    else:
+        text = _standard_input()
+    ids = tokenizer.with_mode(arguments.mode or tokenizer.mode).encode_to_numpy(text)
+    # In slices, since an id takes many times the memory once it is a string.
+    step = 1 << 16
+    for start in range(0, len(ids), step):
+        numbers = ",".join(map(str, ids[start : start + step].tolist()))
+        sys.stdout.write(f",{numbers}" if start else numbers)
+    print(flush=True)
+    return 0
+
+
+def _decode(arguments: argparse.Namespace) -> int:
+    tokenizer = EOTTokenizer.from_file(arguments.model)
+    listed = arguments.tokens
+    if listed is None:
+        listed = _standard_input().decode("utf-8-sig", "replace")
+    sys.stdout.buffer.write(tokenizer.decode_bytes(_parse_ids(listed)))
+    sys.stdout.buffer.flush()
+    return 0
+
+
+def _parse_ids(listed: str) -> Iterator[int]:
+    """Commas or white space separate ids. Brackets, as Python and JSON print them, are allowed."""
+    for match in re.finditer(r"[^,\s]+", listed.strip().removeprefix("[").removesuffix("]")):
+        word = match[0]
+        if not (word.isascii() and word.isdigit() and len(word) < 20):
+            raise ValueError(f"{reprlib.repr(word)} is not a token id; list ids such as 72,101")
+        yield int(word)
+
+
+def _bench(arguments: argparse.Namespace) -> int:
+    model = EOTTokenizer.from_file(arguments.model)
+    documents = list(_documents(arguments))
+    size = sum(map(len, documents))
+    if not size:
+        raise ValueError(f"{arguments.input}: there is no text to measure")
+    print(f"{size} bytes, {len(model)} tokens in the vocabulary")
+    print("mode        tokens  bytes/token  entropy (bits)  encode MB/s  decode MB/s  round trip")
+    status = 0
+    for mode in MODES:
+        tokenizer = model.with_mode(mode)
+        started = time.perf_counter()
+        rows = tokenizer.encode_batch(documents)
+        encoded = time.perf_counter()
+        restored = [tokenizer.decode_bytes(ids) for ids in rows]
+        decoded = time.perf_counter()
+        counts = Counter(chain.from_iterable(rows))
+        total = counts.total()
+        entropy = sum(count / total * log2(total / count) for count in counts.values())
+        is_exact = restored == documents
+        status |= not is_exact
+        print(
+            f"{mode:6}{total:12}{size / total:13.3f}{entropy:16.3f}"
+            f"{size / (encoded - started) / 1e6:13.1f}{size / (decoded - encoded) / 1e6:13.1f}"
+            f"  {'ok' if is_exact else 'FAILED'}",
+            flush=True,
+        )
+    return status
+
+
+def _documents(arguments: argparse.Namespace) -> Iterator[bytes]:
+    """Yield a table's cells without the nulls, or a plain file's bytes."""
+    (source,) = sources_from(arguments, [arguments.input])
+    if source.format == "text" and source.encoding == "utf-8":
+        yield _file_bytes(source.name)
+        return
+    try:
+        for batch in read_text(source):
+            for cell in batch.to_pylist():
+                if isinstance(cell, str | bytes):
+                    yield cell.encode() if isinstance(cell, str) else cell
+                elif cell is not None:
+                    raise ValueError(
+                        f"column {source.column!r} is {batch.type}, not text; pass another --column"
+                    )
+    except ValueError as error:
+        raise ValueError(f"{source.name}: {error}") from error
+
+
+def _file_bytes(name: str) -> bytes:
+    check_document_size(Path(name))
+    return Path(name).read_bytes()
+
+
+def _standard_input() -> bytes:
+    if sys.stdin is None:
+        raise OSError(errno.EBADF, "standard input is closed")
+    return sys.stdin.buffer.read()

@@ -1,0 +1,45 @@
+"""What the commands share: parsing, and turning an exception into one line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from polars_tokenizer._version import __version__
+
+from .errors import USER_ERRORS, report
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog.split()[0]}: {message} (see {self.prog} --help)\n")
+
+    def add_commands(self) -> argparse._SubParsersAction[Any]:
+        """Add --version, and return the place for subcommands."""
+        self.add_argument("--version", action="version", version=f"{self.prog} {__version__}")
+        return self.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+
+def run(parser: Parser, argv: Sequence[str] | None) -> int:
+    """Call the chosen subcommand's `run` default with the arguments, and return the exit status."""
+    arguments = parser.parse_args(argv)
+
+    # A file's name need not be printable in the terminal's encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = arguments.run(arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except USER_ERRORS as error:
+        report(error, error.filename if isinstance(error, OSError) else None, parser.prog)
+        return 1
+    return status

@@ -1,0 +1,43 @@
+"""Load a tokenizer's file, whose format is recognized by its content.
+
+Each format is a module in LOADERS with a `DESCRIPTION`, `recognizes(file)` and `load(file)`. A
+loader raises a ValueError that names the cause, and gives its tokenizer the reference that
+`content_reference` makes from a hash of the engine's content and from `file.path`.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from .._files import FilePath, read_limited
+from .._tokenizer import Tokenizer
+from . import eot
+from .file import TokenizerFile
+
+
+class Loader(Protocol):
+    DESCRIPTION: str
+
+    def recognizes(self, file: TokenizerFile) -> bool: ...
+
+    def load(self, file: TokenizerFile) -> Tokenizer: ...
+
+
+LOADERS: tuple[Loader, ...] = (eot,)
+
+
+def load(path: FilePath, loaders: Sequence[Loader] = LOADERS) -> Tokenizer:
+    """Return the tokenizer in a file, from the first loader that recognizes it."""
+    try:
+        file = TokenizerFile(Path(path).stem, os.path.realpath(path), read_limited(path))
+        if not file.content:
+            raise ValueError("the file is empty")
+        for loader in loaders:
+            if loader.recognizes(file):
+                return loader.load(file)
+        expected = " or ".join(loader.DESCRIPTION for loader in loaders)
+        fault = file.json_fault and f"; as JSON, it is damaged or cut short ({file.json_fault})"
+        raise ValueError(f"not {expected}{fault or ''}")
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from error
