@@ -1,0 +1,9 @@
+from typing import Self
+
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class Segmenter:
+    def __new__(cls, blob: bytes, offsets: bytes) -> Self: ...
+    def segment(self, text: bytes, ends: bytes) -> bytearray: ...
+    def losses(self, text: bytes, ends: bytes) -> tuple[bytearray, bytearray, bytes]: ...
