@@ -56,7 +56,7 @@ class Merger:
         self._use_entropy = use_entropy
         # By symbol. Two merges can spell the same token, so there may be more symbols than tokens.
         self._spellings = list(BYTE_TOKENS)
-        self._counts = [corpus.text.count(byte) for byte in BYTE_TOKENS]
+        self._counts = np.bincount(np.frombuffer(corpus.text, np.uint8), minlength=256).tolist()
         self._total = len(corpus.text)
         self.tokens = dict.fromkeys(BYTE_TOKENS)
 

@@ -43,10 +43,12 @@ def prune(tokens: list[bytes], blocks: list[Block], size: int) -> list[bytes]:
     stand_ins = []
     for block in blocks:
         uses, losses, pairs = (np.frombuffer(data, np.uint32) for data in segmenter.losses(*block))
-        saving = losses + USE_CREDIT * uses
-        saved += saving
-        worth += saving**SPREAD_POWER
+        used = np.flatnonzero(uses > 0)
+        saving = losses[used] + USE_CREDIT * uses[used]
+        saved[used] += saving
+        worth[used] += saving**SPREAD_POWER
         stand_ins.append(pairs)
+    # An unused token has no rate of its own, so it gets a typical one.
     worth_per_saving = np.divide(worth, saved, out=np.full(len(tokens), 0.5), where=saved > 0)
     worth[:256] = np.inf
     worth = _credit_stand_ins(worth, worth_per_saving, stand_ins, len(tokens) - size)

@@ -30,10 +30,10 @@ LEAST_VALIDATED_BYTES = 256 << 10
 # words up to its own size, then across them until it is overgrown, and is pruned in rounds.
 WITHIN_WORDS = (1.5, 0.0)
 OVERGROWN = 3.0
-DRAFT_PRUNING = (2.4, 1.9, 1.55, 1.3, 1.12, 1.0)
+DRAFT_PRUNING = (2.2, 1.7, 1.35, 1.12, 1.0)
 # Each surplus is regrown, then pruned in rounds that leave these shares of it.
-SURPLUSES = (0.4, 0.3, 0.3, 0.2, 0.1)
-SURPLUS_PRUNING = (0.5, 0.2, 0.0)
+SURPLUSES = (0.3, 0.2, 0.15, 0.1, 0.05)
+SURPLUS_PRUNING = (0.35, 0.0)
 
 
 def train(
