@@ -1,5 +1,6 @@
 """`EOTTokenizer`: its methods and arguments, and its use in columns and in other processes."""
 
+import json
 import pickle
 import random
 from itertools import pairwise
@@ -13,12 +14,13 @@ import cutting_checks
 import polars_tokenizer as tokens
 import texts
 from polars_tokenizer import EOTTokenizer, compute
-from support import assert_rows_equal, output_of
+from support import ROOT, assert_rows_equal, output_of
 
 MODES = ["likely", "dense", "greedy"]
 CORPUS = [texts.document(20_000), *texts.SENTENCES]
 # The last two are also ordinary tokens, or part of the corpus.
 SPECIAL = ["<eos>", "<終 わり>", "e", "<|endoftext|>"]
+TEXT = json.loads((ROOT / "tests/fixtures/eot-version-1.ids.json").read_bytes())["text"]
 ROWS = [*cutting_checks.hard_rows(), *(f"a {name} b{name}" for name in SPECIAL)]
 
 
@@ -189,7 +191,7 @@ def test_only_the_dense_mode_is_exported(trained, tmp_path, mode):
 
 def run_elsewhere(tokenizer, folder, prelude=""):
     """What a fresh process prints for a serialized plan: the ids, or the error."""
-    plan = pl.LazyFrame({"text": [CORPUS[0]]}).select(tokens.encode("text", tokenizer))
+    plan = pl.LazyFrame({"text": [TEXT]}).select(tokens.encode("text", tokenizer))
     (folder / "plan").write_bytes(plan.serialize())
     (folder / "pickle").write_bytes(pickle.dumps(tokenizer))
     return output_of(f"""
@@ -208,17 +210,18 @@ UNPICKLE = "pickle.load(open('pickle', 'rb'))"
 
 def test_another_process_needs_the_pickle_of_a_trained_tokenizer(trained, tmp_path):
     assert "unpickle the tokenizer in this process" in run_elsewhere(trained, tmp_path)
-    assert run_elsewhere(trained, tmp_path, UNPICKLE) == str(trained.encode(CORPUS[0]))
+    assert run_elsewhere(trained, tmp_path, UNPICKLE) == str(trained.encode(TEXT))
 
 
-@pytest.mark.parametrize(("weight", "mode"), [(5.0, "likely"), (None, "greedy")])
-def test_another_process_reloads_a_file(trained, tmp_path, monkeypatch, weight, mode):
+@pytest.mark.parametrize(("weight", "mode"), [(10.0, "likely"), (None, "greedy")])
+def test_another_process_reloads_a_file(tmp_path, monkeypatch, weight, mode):
     (tmp_path / "a földer").mkdir()
     monkeypatch.chdir(tmp_path / "a földer")
-    trained.save("model.json")
+    saved = EOTTokenizer.from_file(ROOT / "tests/fixtures/eot-version-1.json")
+    saved.save("model.json")
     loaded = EOTTokenizer.from_file("model.json", weight).with_mode(mode)
-    assert loaded.encode(CORPUS[0]) != trained.encode(CORPUS[0])
-    assert run_elsewhere(loaded, tmp_path) == str(loaded.encode(CORPUS[0]))
+    assert loaded.encode(TEXT) != saved.encode(TEXT)
+    assert run_elsewhere(loaded, tmp_path) == str(loaded.encode(TEXT))
 
 
 def test_another_process_refuses_a_changed_or_missing_file(trained, tmp_path):
@@ -229,7 +232,7 @@ def test_another_process_refuses_a_changed_or_missing_file(trained, tmp_path):
     assert "model.json has changed" in run_elsewhere(loaded, tmp_path)
     path.unlink()
     assert "restore its file" in run_elsewhere(loaded, tmp_path)
-    assert run_elsewhere(loaded, tmp_path, UNPICKLE) == str(loaded.encode(CORPUS[0]))
+    assert run_elsewhere(loaded, tmp_path, UNPICKLE) == str(loaded.encode(TEXT))
 
 
 def test_a_lazy_query_outlives_its_tokenizer():
