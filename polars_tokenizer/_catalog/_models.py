@@ -3,6 +3,10 @@
 import json
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Changes whenever models.json does.
 MODEL_REGISTRY_VERSION = "2026-09-24"
@@ -10,10 +14,22 @@ MODEL_REGISTRY_VERSION = "2026-09-24"
 
 @cache
 def _registry() -> dict[str, dict[str, str]]:
-    models: dict[str, dict[str, str]] = json.loads(
+    entries: dict[str, dict[str, str]] = json.loads(
         Path(__file__).with_name("models.json").read_bytes()
     )
-    return models
+    return entries
+
+
+def tokenizer_names() -> dict[str, str]:
+    """Return every known model's name, sorted, with the name of its bundled tokenizer."""
+    return {model: entry["tokenizer"] for model, entry in _registry().items()}
+
+
+def models() -> "pl.DataFrame":
+    """Return the names that `model=` accepts, as columns `model`, `owner` and `tokenizer`."""
+    import polars as pl
+
+    return pl.DataFrame([{"model": model, **entry} for model, entry in _registry().items()])
 
 
 def is_model(name: object) -> bool:

@@ -6,9 +6,12 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ._models import require_model
+
+if TYPE_CHECKING:
+    import polars as pl
 
 CATEGORIES = ("input", "cached_input", "output")
 CURRENCY = "USD"
@@ -21,7 +24,11 @@ PRICE_REGISTRY_VERSION = f"openai-{PRICE_SNAPSHOT_DATE}"
 
 @dataclass(frozen=True)
 class PriceInfo:
-    """One price in one snapshot: `price_per_unit` of `currency` for every `unit_tokens` tokens."""
+    """One price in one snapshot: `price_per_unit` of `currency` for every `unit_tokens` tokens.
+
+    `tiers` are pairs of threshold and price, ascending. A request with more input tokens than a
+    threshold pays that tier's price for all its tokens.
+    """
 
     model: str
     serving_provider: str
@@ -42,33 +49,66 @@ class PriceInfo:
 
 
 def price_info(
-    model: str, category: str = "input", *, snapshot_date: str | date | None = None
+    model: str,
+    category: str = "input",
+    *,
+    snapshot_date: str | date | None = None,
+    batch: bool = False,
 ) -> PriceInfo:
     """Return a model's price for "input", "cached_input" or "output" tokens.
 
     `snapshot_date` picks a bundled snapshot by its exact date; the default is the newest.
+    `batch=True` gives the Batch API's price. A price that the snapshot lacks is a ValueError.
     """
     require_model(model)
     require_category(category)
+    require_batch(batch)
     day = _snapshot_day(snapshot_date)
-    snapshot = _snapshot(day)
-    entry = snapshot["models"].get(model)
-    if entry is None or category not in entry["prices"]:
+    listed = _snapshot(day).get((model, category, batch))
+    if listed is None:
         raise ValueError(
-            f"the snapshot of {day} has no {category} price for {model!r}; "
-            "the cost functions take your own as usd_per_million_tokens="
+            f"the snapshot of {day} has no {'batch ' if batch else ''}{category} price for "
+            f"{model!r}; the cost functions take your own as usd_per_million_tokens="
         )
-    return PriceInfo(
-        model=model,
-        serving_provider=entry["serving_provider"],
-        category=category,
-        currency=CURRENCY,
-        price_per_unit=Decimal(entry["prices"][category]),
-        unit_tokens=UNIT_TOKENS,
-        snapshot_date=day,
-        registry_version=snapshot["registry_version"],
-        source_url=entry["source_url"],
+    return listed
+
+
+def prices(snapshot_date: str | date | None = None) -> "pl.DataFrame":
+    """Return a snapshot (by default the newest) with a row per price and `PriceInfo`'s fields.
+
+    Prices are Decimal, and `tiers` is a list of structs of `threshold` and `price_per_unit`.
+    """
+    import polars as pl
+
+    # Six places hold every bundled price exactly.
+    money = pl.Decimal(18, 6)
+    schema = pl.Schema(
+        {
+            "model": pl.String(),
+            "serving_provider": pl.String(),
+            "category": pl.String(),
+            "currency": pl.String(),
+            "price_per_unit": money,
+            "unit_tokens": pl.Int64(),
+            "snapshot_date": pl.String(),
+            "registry_version": pl.String(),
+            "source_url": pl.String(),
+            "batch": pl.Boolean(),
+            "tiers": pl.List(pl.Struct({"threshold": pl.Int64(), "price_per_unit": money})),
+        }
     )
+    rows = [
+        vars(listed)
+        | {"tiers": [{"threshold": at, "price_per_unit": price} for at, price in listed.tiers]}
+        for listed in _snapshot(_snapshot_day(snapshot_date)).values()
+    ]
+    return pl.DataFrame(rows, schema=schema)
+
+
+def require_batch(batch: object) -> None:
+    """Raise ValueError unless `batch` is True or False."""
+    if not isinstance(batch, bool):
+        raise ValueError(f"batch must be True or False, not {batch!r}")
 
 
 def require_category(category: object) -> None:
@@ -90,5 +130,27 @@ def _snapshot_day(snapshot_date: object) -> str:
 
 
 @cache
-def _snapshot(day: str) -> Any:
-    return json.loads(Path(__file__).with_name(f"prices-{day}.json").read_bytes())
+def _snapshot(day: str) -> dict[tuple[str, str, bool], PriceInfo]:
+    """Return a snapshot's prices by model, category and whether they are for batches."""
+    snapshot = json.loads(Path(__file__).with_name(f"prices-{day}.json").read_bytes())
+    return {
+        (model, category, batch): PriceInfo(
+            model=model,
+            serving_provider=entry["serving_provider"],
+            category=category,
+            currency=CURRENCY,
+            price_per_unit=Decimal(price),
+            unit_tokens=UNIT_TOKENS,
+            snapshot_date=day,
+            registry_version=snapshot["registry_version"],
+            source_url=entry["source_url"],
+            batch=batch,
+            tiers=tuple(
+                (threshold, Decimal(tier_price))
+                for threshold, tier_price in card.get("tiers", {}).get(category, ())
+            ),
+        )
+        for model, entry in snapshot["models"].items()
+        for batch, card in ((False, entry), (True, entry.get("batch", {})))
+        for category, price in card.get("prices", {}).items()
+    }

@@ -6,18 +6,24 @@ from datetime import date
 from decimal import Decimal
 
 from ._models import MODEL_REGISTRY_VERSION, require_model
-from ._prices import CURRENCY, UNIT_TOKENS, price_info, require_category
+from ._prices import CURRENCY, UNIT_TOKENS, price_info, require_batch, require_category
 
 
 @dataclass(frozen=True)
 class Rate:
     """Dollars per million tokens, and the constant fields of `estimate_cost_details` in order.
 
-    A label is None only where a string would otherwise stand.
+    `tiers` are pairs of threshold and price, thresholds ascending. A request whose input tokens
+    exceed a threshold pays the last such tier's price for all its tokens, in place of `price`.
+    An override has no tiers.
+
+    A label is None only where a string would otherwise stand. The label `price_per_unit` is the
+    base price; a tier's is written `f"{price:f}"`.
     """
 
     price: Decimal
     labels: dict[str, str | int | bool | None]
+    tiers: tuple[tuple[int, Decimal], ...] = ()
 
 
 def resolve_rate(
@@ -25,14 +31,20 @@ def resolve_rate(
     category: str,
     usd_per_million_tokens: float | Decimal | None,
     snapshot_date: str | date | None,
+    batch: bool = False,
 ) -> Rate:
-    """Validate a cost function's price arguments and return the rate that they select."""
+    """Validate a cost function's price arguments and return the rate that they select.
+
+    Raises ValueError for a bad argument, an unknown model or a price that the snapshot lacks.
+    An override is applied as given, and `batch` then only labels it.
+    """
     if usd_per_million_tokens is None:
-        listed = price_info(model, category, snapshot_date=snapshot_date)
+        listed = price_info(model, category, snapshot_date=snapshot_date, batch=batch)
         price = listed.price_per_unit
     else:
         require_model(model)
         require_category(category)
+        require_batch(batch)
         if snapshot_date is not None:
             raise ValueError("pass usd_per_million_tokens or snapshot_date, not both")
         listed = None
@@ -52,8 +64,9 @@ def resolve_rate(
             "price_snapshot_date": listed.snapshot_date if listed else None,
             "price_registry_version": listed.registry_version if listed else None,
             "price_source_url": listed.source_url if listed else None,
-            "batch": False,
+            "batch": batch,
         },
+        listed.tiers if listed else (),
     )
 
 
