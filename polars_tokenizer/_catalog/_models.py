@@ -1,6 +1,7 @@
 """The model registry: exact model names and their tokenizers."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,30 @@ if TYPE_CHECKING:
     import polars as pl
 
 # Changes whenever models.json does.
-MODEL_REGISTRY_VERSION = "2026-09-24"
+MODEL_REGISTRY_VERSION = "2026-12-25"
+
+# Why a name is missing, by family; the first match holds. Gateways put a provider before the name.
+_REASONS = (
+    (
+        r"\b(claude|gemini|grok)",
+        "its tokenizer isn't public, and no other gives its counts; "
+        "use the provider's token counting API",
+    ),
+    (
+        r"\b(gemma|(code|tiny)?llama|mistral|mixtral|qwen|smollm|roberta|deepseek|gpt-?2\b)",
+        "if its weights are open, load its tokenizer with Tokenizer.from_pretrained or "
+        "Tokenizer.from_file and pass that as tokenizer=",
+    ),
+    (
+        r"^gpt-([6-9]|daybreak|rosalind)",
+        "its tokenizer isn't public: tiktoken 0.14 names none for it",
+    ),
+    (
+        r"^ft:",
+        "a fine-tuned model has its base model's tokenizer and prices of its own; "
+        "pass the base model, with usd_per_million_tokens= for a cost",
+    ),
+)
 
 
 @cache
@@ -38,13 +62,16 @@ def is_model(name: object) -> bool:
 
 
 def require_model(model: object) -> None:
-    """Raise ValueError, with the nearest names, unless the registry has `model`."""
+    """Raise ValueError, with the reason or the nearest names, unless the registry has `model`."""
     if is_model(model):
         return
     if not isinstance(model, str):
         raise ValueError(f"model must be a model's name, not {type(model).__name__}")
     if any(model == entry["tokenizer"] for entry in _registry().values()):
         raise ValueError(f"{model!r} is a tokenizer, not a model; pass it as tokenizer=")
+    for family, reason in _REASONS:
+        if re.search(family, model, re.IGNORECASE):
+            raise ValueError(f"unknown model {model!r}: {reason}")
 
     from difflib import get_close_matches
 

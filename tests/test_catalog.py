@@ -1,0 +1,178 @@
+"""The model registry against tiktoken, and the price snapshots against genai-prices."""
+
+import dataclasses
+import hashlib
+import json
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import genai_prices
+import polars as pl
+import pytest
+import tiktoken
+
+import polars_tokenizer as tokens
+from polars_tokenizer._catalog._prices import SNAPSHOT_DATES
+from tools import make_catalog
+from tools.make_catalog import CATALOG
+
+SNAPSHOT_SHA256 = {
+    "2026-09-24": "20ee64b135a6ae41b97e45da068850c03a1bd97406eca0312d8ac60ffb829187",
+    "2026-09-25": "e8cf4e23e489a9c254d11aa69a547961e8b77c145c3c03359637e2094e419459",
+    "2026-12-25": "b7f2eb39fc36da11e84b517f20aa574ae2fddae39498395ad9025ebe2137ef0b",
+}
+REGISTRY_SHA256 = {
+    "2026-12-25": "376e0b76e5a26e1dbcae76499c4af3824276f470ba5e009b8409a08f1194ebdb",
+}
+# The request sizes on both sides of every tier's threshold, and far from it.
+INPUT_TOKENS = (1_000, 271_999, 272_000, 272_001, 1_000_000)
+
+
+def sha256(name):
+    return hashlib.sha256((CATALOG / name).read_text().encode()).hexdigest()
+
+
+def source_cost(model, batch, **usage):
+    return genai_prices.calc_price(
+        genai_prices.Usage(**usage),
+        model,
+        provider_id="openai",
+        genai_request_timestamp=datetime.fromisoformat(tokens.PRICE_SNAPSHOT_DATE).replace(
+            tzinfo=UTC
+        ),
+        price_context={"processing": "batch"} if batch else None,
+    )
+
+
+def test_published_files_never_change():
+    assert {day: sha256(f"prices-{day}.json") for day in SNAPSHOT_DATES} == SNAPSHOT_SHA256
+    assert sha256("models.json") == REGISTRY_SHA256[tokens.MODEL_REGISTRY_VERSION]
+
+
+def test_the_generator_makes_the_bundled_files():
+    day = tokens.PRICE_SNAPSHOT_DATE
+    made = {
+        "models.json": make_catalog.registry(),
+        f"prices-{day}.json": make_catalog.snapshot(date.fromisoformat(day)),
+    }
+    for name, content in made.items():
+        assert json.loads((CATALOG / name).read_bytes()) == json.loads(json.dumps(content))
+
+
+def test_the_generator_keeps_a_published_snapshot(tmp_path, monkeypatch, capsys):
+    published = tmp_path / "prices-2026-09-24.json"
+    published.write_text("{}")
+    monkeypatch.setattr(make_catalog, "CATALOG", tmp_path)
+    monkeypatch.setattr("sys.argv", ["make_catalog", "2026-09-24"])
+    with pytest.raises(SystemExit):
+        make_catalog.main()
+    assert "never changes" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}"]
+
+
+def test_every_model_has_the_tokenizer_that_tiktoken_names():
+    models = tokens.models()
+    assert models.schema == {"model": pl.String, "owner": pl.String, "tokenizer": pl.String}
+    assert {"gpt-4o-mini-2024-07-18", "gpt-5-nano-2025-08-07", "o3-pro"} <= set(models["model"])
+    for model, owner, tokenizer in models.rows():
+        expected = tiktoken.encoding_name_for_model(model).replace("harmony", "base")
+        assert (owner, tokenizer) == ("openai", expected)
+        assert tokens.get_tokenizer(model=model).name == expected
+
+
+def test_gpt_oss_has_the_ids_of_o200k_harmony(tiktoken_encoding):
+    text = "<|start|>user<|message|>Grüße, 世界! It's 12345.\n\n<|end|>"
+    expected = tiktoken_encoding("o200k_harmony").encode_ordinary(text)
+    assert pl.Series([text]).tokens.encode(model="gpt-oss-20b").to_list() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        ("claude-sonnet-4-5", "isn't public"),
+        ("us.anthropic.claude-3-haiku-20240307-v1:0", "isn't public"),
+        ("models/Gemini-2.5-pro", "isn't public"),
+        ("gpt-6-sol", "isn't public"),
+        ("meta-llama/Llama-3.1-8B", "Tokenizer.from_pretrained"),
+        ("Qwen/Qwen3-8B", "Tokenizer.from_pretrained"),
+        ("gemma3:4b", "Tokenizer.from_pretrained"),
+        ("ft:gpt-4o-2024-08-06:acme::abc", "base model"),
+        ("gpt-4o-2024-08-07", "nearest names are gpt-4o-2024-08-06"),
+        ("GPT-4o", "nearest names are gpt-4o,"),
+    ],
+)
+def test_a_refusal_says_why(model, reason):
+    with pytest.raises(ValueError, match=reason) as refusal:
+        tokens.count("text", model=model)
+    assert repr(model) in str(refusal.value)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize("category", ["input", "cached_input", "output"])
+def test_costs_agree_with_genai_prices(category, batch):
+    listed = tokens.prices().filter(category=category, batch=batch)
+    thresholds = {tier["threshold"] for tiers in listed["tiers"].to_list() for tier in tiers}
+    assert thresholds
+    assert all({threshold, threshold + 1} <= set(INPUT_TOKENS) for threshold in thresholds)
+
+    requests = pl.DataFrame({"input": INPUT_TOKENS, "cached_input": INPUT_TOKENS, "output": 777})
+    for model in listed["model"]:
+        expected = []
+        for size in INPUT_TOKENS:
+            cached = size if category == "cached_input" else 0
+            cost = source_cost(
+                model, batch, input_tokens=size, cache_read_tokens=cached, output_tokens=777
+            )
+            expected.append(float(cost.output_price if category == "output" else cost.input_price))
+        costs = tokens.cost(
+            category, model=model, category=category, batch=batch, input_tokens=pl.col("input")
+        )
+        actual = requests.select(costs).to_series().to_list()
+        assert actual == pytest.approx(expected, rel=1e-12, abs=0), model
+
+
+def test_only_open_weights_have_no_price():
+    unpriced = set(tokens.models()["model"]) - set(tokens.prices()["model"])
+    assert unpriced == {"gpt-oss-120b", "gpt-oss-20b", "gpt-oss-safeguard-20b"}
+
+
+def test_tiers_and_batch_prices():
+    assert tokens.price_info("gpt-5.4").tiers == ((272_000, Decimal(5)),)
+    batch = tokens.price_info("gpt-5.4", "output", batch=True)
+    assert (batch.batch, str(batch.price_per_unit)) == (True, "7.50")
+    assert batch.tiers == ((272_000, Decimal("11.25")),)
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "message"),
+    [
+        ("chatgpt-4o-latest", {"batch": True}, "no batch input price"),
+        ("gpt-4o", {"category": "cached_input", "batch": True}, "no batch cached_input price"),
+        ("gpt-5", {"snapshot_date": "2026-09-25", "batch": True}, "no batch input price"),
+        ("gpt-5.4", {"snapshot_date": "2026-09-25"}, "no input price"),
+        ("gpt-4", {"category": "cached_input"}, "no cached_input price"),
+        ("text-embedding-3-small", {"category": "output"}, "no output price"),
+        ("gpt-5", {"batch": "no"}, "True or False"),
+    ],
+)
+def test_a_missing_price_is_refused(model, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tokens.price_info(model, **arguments)
+
+
+@pytest.mark.parametrize("day", SNAPSHOT_DATES)
+def test_prices_has_a_row_for_each_price_info(day):
+    frame = tokens.prices(date.fromisoformat(day))
+    assert frame.columns == [field.name for field in dataclasses.fields(tokens.PriceInfo)]
+    assert frame.schema == tokens.prices().schema
+    assert frame.select("model", "category", "batch").n_unique() == frame.height > 0
+    for row in frame.to_dicts():
+        row["tiers"] = tuple((tier["threshold"], tier["price_per_unit"]) for tier in row["tiers"])
+        assert tokens.PriceInfo(**row) == tokens.price_info(
+            row["model"], row["category"], snapshot_date=day, batch=row["batch"]
+        )
+
+
+def test_prices_refuses_another_date():
+    with pytest.raises(ValueError, match="bundled snapshot"):
+        tokens.prices("2026-01-01")
