@@ -94,7 +94,7 @@ def batch_fields(model: ModelInfo, moment: datetime) -> dict[str, str]:
 
     genai-prices fills the others in with standard prices, which would pass for batch prices.
     """
-    fields = {}
+    fields: dict[str, str] = {}
     for variant in model.price_variants or ():
         if variant.when == BATCH and (not variant.constraint or variant.constraint.active(moment)):
             stated = {
