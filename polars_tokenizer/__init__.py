@@ -17,7 +17,9 @@ from ._catalog import (
     PRICE_REGISTRY_VERSION,
     PRICE_SNAPSHOT_DATE,
     PriceInfo,
+    models,
     price_info,
+    prices,
 )
 from ._columns import batching as _batching
 from ._columns import coding as _coding
@@ -52,8 +54,10 @@ __all__ = [
     "estimate_cost_details",
     "fits",
     "get_tokenizer",
+    "models",
     "pack",
     "price_info",
+    "prices",
     "total",
     "truncate",
 ]

@@ -1,20 +1,15 @@
 """The Arrow spelling of the column functions: `tokens.compute.f`."""
 
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, cast
+from functools import cached_property
+from typing import Any, Concatenate, ParamSpec, cast
 
-from ._columns.column import Column, spell
+from ._columns.column import ArrowArray, ArrowStream, Column, spell
 from ._native import api
 
+__all__ = ["ArrowArray", "ArrowStream", "array_function"]
+
 P = ParamSpec("P")
-
-
-class ArrowArray(Protocol):
-    def __arrow_c_array__(self) -> tuple[object, object]: ...
-
-
-class ArrowStream(Protocol):
-    def __arrow_c_stream__(self) -> object: ...
 
 
 class _Chunk:
@@ -28,13 +23,25 @@ class _Chunk:
 
 
 class _ArrowColumn:
+    kind = "an Arrow array or stream"
+
     def __init__(self, values: object) -> None:
         self.values = values
 
-    def apply(self, request: bytes) -> "_ArrowColumn":
+    @cached_property
+    def source(self) -> api.Source:
+        return api.Source(self.values)
+
+    def beside(self, value: object) -> "_ArrowColumn | None":
+        if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+            return _ArrowColumn(value)
+        return value if isinstance(value, _ArrowColumn) else None
+
+    def apply(self, request: bytes, *others: Column) -> "_ArrowColumn":
         import pyarrow as pa
 
-        is_stream, chunks = api.run(request, self.values)
+        sources = [cast(_ArrowColumn, column).source for column in (self, *others)]
+        is_stream, chunks = api.run(request, sources)
         arrays = [pa.array(_Chunk(capsules)) for capsules in chunks]
         return _ArrowColumn(pa.chunked_array(arrays) if is_stream else arrays[0])
 

@@ -18,21 +18,30 @@ _LIBRARY = Path(plugin.__file__)
 
 
 class _ExprColumn:
+    kind = "an Expr or Series"
+
     def __init__(self, expr: pl.Expr) -> None:
         self.expr = expr
 
-    def apply(self, request: bytes) -> "_ExprColumn":
-        return self._call(request, is_elementwise=True, changes_length=False)
+    def beside(self, value: object) -> "_ExprColumn | None":
+        if isinstance(value, pl.Expr | pl.Series):
+            return _ExprColumn(_to_expr(value))
+        return value if isinstance(value, _ExprColumn) else None
+
+    def apply(self, request: bytes, *others: Column) -> "_ExprColumn":
+        return self._call(request, *others, is_elementwise=True, changes_length=False)
 
     def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "_ExprColumn":
         return self._call(request, is_elementwise=False, changes_length=changes_length)
 
-    def _call(self, request: bytes, *, is_elementwise: bool, changes_length: bool) -> "_ExprColumn":
+    def _call(
+        self, request: bytes, *others: Column, is_elementwise: bool, changes_length: bool
+    ) -> "_ExprColumn":
         return _ExprColumn(
             register_plugin_function(
                 plugin_path=_LIBRARY,
                 function_name="tokens",
-                args=[self.expr],
+                args=[self.expr, *(cast(_ExprColumn, other).expr for other in others)],
                 kwargs={"request": request},
                 is_elementwise=is_elementwise,
                 changes_length=changes_length,

@@ -141,6 +141,65 @@ def test_details_of_no_rows():
         assert details.to_list() == []
 
 
+def test_a_tier_reprices_the_whole_row():
+    counts = pl.Series("n", [272_000, 272_001, None])
+    for model in ("gpt-5.4", pl.Series(["gpt-5.4"] * 3)):
+        for costs in spellings("cost", counts, model=model):
+            assert costs.to_list() == [0.68, 1.360005, None]
+
+
+@pytest.mark.parametrize("category", ["input", "cached_input", "output"])
+def test_input_tokens_select_the_tier(category):
+    info = tokens.price_info("gpt-5.4", category)
+    ((threshold, price),) = info.tiers
+    low, high = float(info.price_per_unit), float(price)
+    million = pl.Series("n", [1_000_000] * 3)
+    for input_tokens, expected in [
+        (None, [high if category == "input" else low] * 3),
+        (0, [low] * 3),
+        (threshold, [low] * 3),
+        (threshold + 1, [high] * 3),
+        (pl.Series([threshold + 1, threshold, None]), [high, low, None]),
+    ]:
+        arguments = {"model": "gpt-5.4", "category": category, "input_tokens": input_tokens}
+        for costs in spellings("cost", million, **arguments):
+            assert costs.to_list() == expected
+    literal = million.tokens.cost(model="gpt-5.4", category=category, input_tokens=pl.lit(10**6))
+    assert literal.to_list() == [high] * 3
+
+
+def test_details_give_the_rate_applied_to_each_row():
+    frame = pl.DataFrame(
+        {"text": [" a" * 272_001, "a", "a"], "model": ["gpt-5.4", "gpt-5.4", "gpt-5"]}
+    ).with_columns(sent=pl.Series([1, 300_000, 300_000]))
+
+    def rates(**arguments):
+        details = tokens.estimate_cost_details("text", model=pl.col("model"), **arguments)
+        return frame.select(details).unnest("text").select("price_per_unit", "cost_usd").rows()
+
+    assert rates() == [("5.00", 1.360005), ("2.50", 2.5e-6), ("1.25", 1.25e-6)]
+    assert rates(input_tokens=pl.col("sent")) == [
+        ("2.50", 0.6800025), ("5.00", 5e-6), ("1.25", 1.25e-6),
+    ]  # fmt: skip
+    assert rates(usd_per_million_tokens=1)[0] == ("1", 0.272001)
+
+
+def test_batch_prices():
+    price = tokens.price_info("gpt-5", batch=True).price_per_unit
+    assert price < tokens.price_info("gpt-5").price_per_unit
+    for details in spellings("estimate_cost_details", FRAME["text"], model="gpt-5", batch=True):
+        assert details[0]["batch"] is True
+        assert details[0]["cost_usd"] == float(3 * price / 1_000_000)
+
+
+def test_bad_columns_of_input_tokens():
+    counts = pa.array([1, 2])
+    with pytest.raises(ValueError, match="negative input_tokens -1 in row 1"):
+        tokens.compute.cost(counts, model="gpt-5", input_tokens=pa.array([0, -1]))
+    with pytest.raises(TypeError, match="input_tokens, got Float64"):
+        tokens.compute.cost(counts, model="gpt-5", input_tokens=pa.array([0.0, 1.0]))
+
+
 def test_text_is_not_a_column_of_counts():
     with pytest.raises(TypeError):
         tokens.compute.cost(pa.array(["12"]), model="gpt-5")
@@ -159,6 +218,10 @@ def test_text_is_not_a_column_of_counts():
         ({"model": "gpt-4o", "snapshot_date": "2026-09-24"}, "no input price"),
         ({"category": "prompt"}, "cached_input"),
         ({"category": "prompt", "usd_per_million_tokens": 1}, "cached_input"),
+        ({"batch": 1}, "batch must be"),
+        ({"batch": True, "snapshot_date": "2026-09-24"}, "no batch input price"),
+        ({"strict": None}, "strict must be"),
+        *[({"input_tokens": bad}, "input_tokens must be") for bad in (-1, 1.0, True, "n")],
         ({"snapshot_date": "2026-09-23"}, "2026-09-24"),
         ({"snapshot_date": "2026-09-24", "usd_per_million_tokens": 1}, "not both"),
         *[

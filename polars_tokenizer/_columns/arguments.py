@@ -17,9 +17,24 @@ def engine_request(
     *arguments: Argument,
 ) -> bytes:
     """Return the request for a kernel that uses a tokenizer."""
-    if not isinstance(strict, bool):
-        raise ValueError(f"strict must be True or False, not {strict!r}")
+    require_bool("strict", strict)
+    require_one_model(model)
     return pack_request(kernel, engine_reference(tokenizer, model), strict, *arguments)
+
+
+def require_one_model(model: object) -> None:
+    """Raise ValueError if a function that takes a single model is given anything but a name."""
+    if model is not None and not isinstance(model, str):
+        raise ValueError(
+            f"model must be a model's name, not {type(model).__name__}; only count, total, "
+            "count_messages and the cost functions take a model per row"
+        )
+
+
+def require_bool(name: str, value: object) -> None:
+    """Raise ValueError unless `value` is True or False."""
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
 
 
 def require_int(name: str, value: object, lowest: int, highest: int) -> int:

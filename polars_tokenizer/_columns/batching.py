@@ -2,7 +2,7 @@
 
 from .._request import pack_request
 from .._tokenizer import Tokenizer
-from .arguments import MAX_LIMIT, require_int, require_limit
+from .arguments import MAX_LIMIT, require_int, require_limit, require_one_model
 from .coding import encode
 from .column import Column
 from .counting import count
@@ -25,6 +25,7 @@ def batch_id(
     A batch has at most `max_tokens` tokens and `max_rows` rows. A null row gets null and takes no
     room, and a row over `max_tokens` is an error. The other arguments are `count`'s.
     """
+    require_one_model(model)
     request = pack_request(
         "batch_id",
         require_limit("max_tokens", max_tokens),

@@ -4,20 +4,40 @@ import inspect
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
+import polars as pl
+
 Result = TypeVar("Result")
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self) -> tuple[object, object]: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
 
 
 class Column(Protocol):
     """A Polars expression, which is evaluated later, or Arrow data, which is computed at once."""
 
-    def apply(self, request: bytes) -> "Column":
-        """Run a native kernel that gives one row per row."""
+    # What a message calls the values that `beside` takes.
+    kind: str
+
+    def beside(self, value: object) -> "Column | None":
+        """Return an argument as a column of the same kind, or None if it is not one."""
+
+    def apply(self, request: bytes, *others: "Column") -> "Column":
+        """Run a native kernel that gives one row per row. `others` come from `beside`."""
 
     def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "Column":
         """Run a native kernel that must see all rows, in order, in one call."""
 
     def sum(self) -> "Column":
         """Add integers up as Int64. The sum of no rows is 0."""
+
+
+# An argument with a value for each row.
+ColumnLike = pl.Expr | pl.Series | ArrowArray | ArrowStream | Column
 
 
 def spell(

@@ -1,8 +1,9 @@
 """Count tokens."""
 
 from .._tokenizer import Tokenizer
-from .arguments import engine_request, require_int
-from .column import Column
+from .arguments import require_int
+from .column import Column, ColumnLike
+from .row_models import apply_by_model
 
 MAX_CACHE_CAPACITY = 65_536
 
@@ -11,7 +12,7 @@ def count(
     column: Column,
     tokenizer: str | Tokenizer | None = None,
     *,
-    model: str | None = None,
+    model: str | ColumnLike | None = None,
     cache_capacity: int | None = None,
     strict: bool = True,
 ) -> Column:
@@ -21,21 +22,23 @@ def count(
 
     Args:
         tokenizer: A bundled name (o200k_base by default) or a `Tokenizer`.
-        model: A model's exact name, instead of `tokenizer`.
+        model: A model's exact name, instead of `tokenizer`. Or a column of names, such as
+            `pl.col("model")`, to count each row with its own model's tokenizer.
         cache_capacity: Remember this many whole values (1 to 65,536) per thread. It speeds up
             columns whose rows repeat, and never changes a result.
-        strict: Whether invalid UTF-8 in a Binary value is an error. If not, it gives null.
+        strict: Whether invalid UTF-8 in a Binary value, or an unknown name in a column of models,
+            is an error. If not, it gives null.
     """
     if cache_capacity is not None:
         cache_capacity = require_int("cache_capacity", cache_capacity, 1, MAX_CACHE_CAPACITY)
-    return column.apply(engine_request("count", tokenizer, model, strict, cache_capacity))
+    return apply_by_model(column, "count", tokenizer, model, strict, cache_capacity)
 
 
 def total(
     column: Column,
     tokenizer: str | Tokenizer | None = None,
     *,
-    model: str | None = None,
+    model: str | ColumnLike | None = None,
     strict: bool = True,
 ) -> Column:
     """Count all rows' tokens together, as Int64. It is 0 without non-null rows.
@@ -49,7 +52,7 @@ def count_messages(
     column: Column,
     *,
     tokenizer: str | Tokenizer | None = None,
-    model: str | None = None,
+    model: str | ColumnLike | None = None,
     strict: bool = True,
 ) -> Column:
     """Count chats, each a List of Structs with `role`, `content` and perhaps `name`, as UInt32.
@@ -57,4 +60,4 @@ def count_messages(
     This is OpenAI's published rule of thumb: the tokens of those three fields, plus 3 per message,
     1 per name and 3 per chat. Other fields are not counted. The arguments are `count`'s.
     """
-    return column.apply(engine_request("count_messages", tokenizer, model, strict))
+    return apply_by_model(column, "count_messages", tokenizer, model, strict)

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset, strerror
 
-from .arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema, Column
+from .arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema, Column, column_length
 from .arrow_out cimport builder_export
 from .buffer cimport Buffer, buffer_append, buffer_free
 from .call cimport Call, call_free, call_join_parts
@@ -67,15 +67,19 @@ cdef int check_stream(ArrowArrayStream* stream, int code) except -1:
     return 0
 
 
-@cython.internal
+@cython.final
 cdef class Source:
-    """An input column. Its capsules own the schema and the chunks that `column` points to."""
+    """An input column, which several calls may use although a stream can be read only once.
+
+    Its capsules own the schema and the chunks that `column` points to.
+    """
 
     cdef Column column
     cdef Buffer chunks
     cdef list capsules
     # The stream's capsule, or None for an array.
     cdef object stream
+    cdef bint is_read
 
     def __cinit__(self, values):
         cdef ArrowArrayStream* stream
@@ -83,6 +87,7 @@ cdef class Source:
         if hasattr(values, "__arrow_c_array__"):
             schema, array = values.__arrow_c_array__()
             self.add_chunk(array)
+            self.is_read = True
         elif hasattr(values, "__arrow_c_stream__"):
             self.stream = values.__arrow_c_stream__()
             stream = self.open_stream()
@@ -131,24 +136,25 @@ cdef class Source:
                 code = stream.get_next(stream, array)
             check_stream(stream, code)
             if array.release == NULL:
+                self.is_read = True
                 return 0
             self.add_chunk(capsule)
 
 
-cdef int start_call(Call* call, bytes request, Source source) except -1:
+cdef int start_call(Call* call, bytes request, const Column* columns, size_t count) except -1:
     memset(call, 0, sizeof(Call))
-    call.inputs, call.input_count = &source.column, 1
-    if not request_find(&call.request, <const uint8_t*>request, len(request)):
+    call.inputs, call.input_count = columns, count
+    if count == 0 or not request_find(&call.request, <const uint8_t*>request, len(request)):
         raise ValueError("not a request")
     return 0
 
 
-cdef object describe(bytes request, Source source):
+cdef object describe(bytes request, const Column* columns, size_t count):
     """Return a capsule with the result's type."""
     cdef Call call
     capsule = new_schema_capsule()
     cdef ArrowSchema* schema = schema_in(capsule)
-    start_call(&call, request, source)
+    start_call(&call, request, columns, count)
     if not kernel_describe(&call):
         call_free(&call)
         raise_failure(&call.status)
@@ -156,21 +162,30 @@ cdef object describe(bytes request, Source source):
     return capsule
 
 
-def run(bytes request not None, values):
-    """Run a kernel. Return whether `values` is a stream, and the result's chunks.
+cdef int read_columns(bytes request, list sources, Column* columns) except -1:
+    cdef Source source
+    cdef size_t i
+    for i, source in enumerate(sources):
+        columns[i].schema = source.column.schema
+    # Refuse a bad type before a stream is used up.
+    describe(request, columns, len(sources))
+    for i, source in enumerate(sources):
+        if not source.is_read:
+            source.read_stream()
+        columns[i] = source.column
+        if column_length(&columns[i]) != column_length(columns):
+            raise ValueError(
+                "the columns differ in length: "
+                f"{column_length(columns)} and {column_length(&columns[i])} rows"
+            )
+    return 0
 
-    Each chunk is a schema capsule and an array capsule. An array gives exactly one chunk, and a
-    stream at least one.
-    """
-    cdef Source source = Source(values)
-    cdef bint is_stream = source.stream is not None, ok
+
+cdef list run_on(bytes request, const Column* columns, size_t count, bint is_stream):
     cdef Call call
     cdef size_t i
-    if is_stream:
-        # Refuse a bad type before the stream is used up.
-        describe(request, source)
-        source.read_stream()
-    start_call(&call, request, source)
+    cdef bint ok
+    start_call(&call, request, columns, count)
     try:
         with nogil:
             ok = kernel_run(&call) and (is_stream or call_join_parts(&call))
@@ -181,7 +196,24 @@ def run(bytes request not None, values):
             array = new_array_capsule()
             if not builder_export(&call.parts[i], array_in(array)):
                 raise MemoryError()
-            chunks.append((describe(request, source), array))
-        return is_stream, chunks
+            chunks.append((describe(request, columns, count), array))
+        return chunks
     finally:
         call_free(&call)
+
+
+def run(bytes request not None, list sources not None):
+    """Run a kernel on columns of one length. Return whether the first is a stream, and the chunks.
+
+    Each chunk of the result is a schema capsule and an array capsule. An array gives exactly one
+    chunk, and a stream at least one.
+    """
+    cdef Column* columns = <Column*>calloc(len(sources) + 1, sizeof(Column))
+    if columns == NULL:
+        raise MemoryError()
+    try:
+        read_columns(request, sources, columns)
+        is_stream = (<Source>sources[0]).stream is not None
+        return is_stream, run_on(request, columns, len(sources), is_stream)
+    finally:
+        free(columns)

@@ -15,6 +15,8 @@ cdef struct Call:
     size_t input_count
     # NULL until `call_load_engine`, unless the entrance has the engine at hand.
     const Engine* engine
+    # If not NULL, the engine to load in place of the request's. A kernel with several sets it.
+    const char* engine_reference
 
     # Owned until `call_free`, or until the entrance moves them out. The result's rows are those
     # of the parts in order, and a call that ran has at least one part.

@@ -58,7 +58,9 @@ cdef void try_to_register(const char* reference, Status* status) noexcept with g
 
 
 cdef bint call_load_engine(Call* call) noexcept nogil:
-    cdef const char* reference = request_string(&call.request, ENGINE_ARGUMENT)
+    cdef const char* reference = call.engine_reference
+    if reference == NULL:
+        reference = request_string(&call.request, ENGINE_ARGUMENT)
     if call.engine == NULL:
         call.engine = find_registered(reference)
     if call.engine == NULL:

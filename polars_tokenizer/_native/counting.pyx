@@ -3,9 +3,10 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from .call cimport call_result
-from .drivers cimport BLOCK_ROWS, Block, measure_result, require_text
+from .drivers cimport BLOCK_ROWS, Block, Measure, measure_result, require_text
 from .engine cimport Text
 from .request cimport FIRST_OWN_ARGUMENT, request_int
+from .row_models cimport check_models_type, has_row_models, measure_result_by_model
 from .status cimport fail_memory
 from .tasks cimport Worker, worker_tokenize
 from .value_cache cimport ValueCache, cache_entry, cache_find_or_add, cache_in
@@ -53,10 +54,17 @@ cdef bint count_block_cached(
 
 
 cdef bint count_describe(Call* call) noexcept nogil:
-    return require_text(call, call.inputs[0].schema) and call_result(call, "I", 0)
+    return (
+        require_text(call, call.inputs[0].schema)
+        and check_models_type(call)
+        and call_result(call, "I", 0)
+    )
 
 
 cdef bint count_run(Call* call) noexcept nogil:
+    cdef Measure measure = count_block
     if request_int(&call.request, CAPACITY_ARGUMENT) and call.inputs[0].schema.dictionary == NULL:
-        return measure_result(call, count_block_cached, True)
-    return measure_result(call, count_block, True)
+        measure = count_block_cached
+    if has_row_models(call):
+        return measure_result_by_model(call, measure)
+    return measure_result(call, measure, True)

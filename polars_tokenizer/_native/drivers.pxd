@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from .arrow_abi cimport ArrowSchema, Column
 from .arrow_out cimport Builder
-from .arrow_text cimport Span
+from .arrow_text cimport Span, TextChunk
 from .call cimport Call
 from .engine cimport Text
 from .tasks cimport Worker
@@ -51,6 +51,9 @@ ctypedef bint (*Build)(
 
 # Fail with BAD_TYPE unless this is a text type.
 cdef bint require_text(Call* call, const ArrowSchema* schema) noexcept nogil
+
+# Open a text column and check its dictionary indices. The caller frees the array. NULL: failure.
+cdef TextChunk* open_chunks(Call* call, const Column* column) noexcept nogil
 
 # Write one value per row of `column`. Each dictionary value in use is measured once. Without
 # `needs_engine`, no engine is loaded.

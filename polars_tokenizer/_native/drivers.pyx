@@ -6,8 +6,8 @@ from libc.string cimport memset
 from .arrow_abi cimport column_length, type_name
 from .arrow_out cimport builder_mark_null
 from .arrow_text cimport (
-    ALL_NULL, NOT_TEXT, SPANS, TextChunk, first_bad_index, no_bytes, text_at, text_layout,
-    text_open, value_type,
+    ALL_NULL, NOT_TEXT, SPANS, first_bad_index, no_bytes, text_at, text_layout, text_open,
+    value_type,
 )
 from .buffer cimport buffer_free, buffer_reserve
 from .call cimport call_load_engine, call_make_parts
@@ -49,7 +49,6 @@ cdef bint require_text(Call* call, const ArrowSchema* schema) noexcept nogil:
 
 
 cdef TextChunk* open_chunks(Call* call, const Column* column) noexcept nogil:
-    """Return an array for the caller to free, or NULL on failure."""
     cdef TextChunk* chunks = <TextChunk*>calloc(column.chunk_count + 1, sizeof(TextChunk))
     cdef size_t base = 0, i, row
     if chunks == NULL:

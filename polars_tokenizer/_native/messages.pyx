@@ -17,6 +17,9 @@ from .buffer cimport Buffer, buffer_append, buffer_free
 from .call cimport call_make_parts, call_result
 from .counting cimport count_block
 from .drivers cimport NULL_MEASURE, measure_spans
+from .row_models cimport (
+    NO_RECORD, check_models_type, common_length, find_records, has_row_models, measure_by_record,
+)
 from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory
 
 
@@ -41,6 +44,8 @@ cdef struct Chats:
     bint has_binary
     # Each row's tokens so far. Only a null row has none.
     uint64_t* totals
+    # Each row's record, or NULL if the request names one engine for all.
+    uint32_t* records
 
 
 cdef Py_ssize_t find_field(const ArrowSchema* message, size_t field) noexcept nogil:
@@ -85,7 +90,7 @@ cdef bint messages_describe(Call* call) noexcept nogil:
             &call.status, BAD_TYPE, 0, "expected a List of message Structs, got %s",
             type_name(schema),
         )
-    return call_result(call, "I", 0)
+    return check_models_type(call) and call_result(call, "I", 0)
 
 
 cdef bint open_fields(
@@ -133,12 +138,14 @@ cdef bint add_message(
     return True
 
 
-cdef bint add_chats(Call* call, Chats* chats, const ArrowArray* array, size_t base) noexcept nogil:
-    """Add one chunk's texts and overheads. A null in place of a message is no message."""
+cdef bint add_chats(
+    Call* call, Chats* chats, const ArrowArray* array, size_t base, size_t copies
+) noexcept nogil:
+    """Add one chunk's chats, each `copies` times. A null in place of a message is no message."""
     cdef const ArrowSchema* schema = call.inputs[0].schema
     cdef Lists lists = lists_open(schema, array)
     cdef TextChunk fields[FIELD_COUNT]
-    cdef size_t row, item
+    cdef size_t row, at, item
     if lists.is_all_null:
         return True
     cdef const ArrowArray* messages = array.children[0]
@@ -146,14 +153,15 @@ cdef bint add_chats(Call* call, Chats* chats, const ArrowArray* array, size_t ba
     cdef const uint8_t* validity = validity_of(messages) if has_messages else NULL
     if has_messages and not open_fields(call, schema.children[0], messages, fields):
         return False
-    for row in range(array.length):
-        if list_is_null(&lists, row):
+    for row in range(base, base + array.length * copies):
+        at = row - base if copies == 1 else 0
+        if list_is_null(&lists, at) or (chats.records != NULL and chats.records[row] == NO_RECORD):
             continue
-        chats.totals[base + row] = TOKENS_PER_CHAT
-        for item in range(list_start(&lists, row), list_start(&lists, row + 1)):
+        chats.totals[row] = TOKENS_PER_CHAT
+        for item in range(list_start(&lists, at), list_start(&lists, at + 1)):
             if (
                 has_messages and is_valid(validity, messages.offset + item)
-                and not add_message(chats, fields, first_field_row(messages) + item, base + row)
+                and not add_message(chats, fields, first_field_row(messages) + item, row)
             ):
                 return fail_memory(&call.status)
     return True
@@ -165,10 +173,14 @@ cdef bint add_counts(Call* call, Chats* chats) noexcept nogil:
     cdef uint32_t* counts = <uint32_t*>calloc(count + 1, sizeof(uint32_t))
     if counts == NULL:
         return fail_memory(&call.status)
-    cdef bint ok = measure_spans(
-        call, <const Span*>chats.spans.data, rows, count, chats.has_binary, count_block, True,
-        counts,
-    )
+    cdef const Span* spans = <const Span*>chats.spans.data
+    cdef bint ok
+    if chats.records == NULL:
+        ok = measure_spans(call, spans, rows, count, chats.has_binary, count_block, True, counts)
+    else:
+        ok = measure_by_record(
+            call, spans, rows, count, chats.has_binary, count_block, chats.records, counts
+        )
     for index in range(count if ok else 0):
         if counts[index] == NULL_MEASURE:
             chats.totals[rows[index]] = 0
@@ -195,13 +207,19 @@ cdef bint write_totals(Call* call, const uint64_t* totals, size_t row_count) noe
 
 cdef bint messages_run(Call* call) noexcept nogil:
     cdef const Column* column = &call.inputs[0]
-    cdef size_t row_count = column_length(column), base = 0, chunk
+    cdef size_t row_count = 0, base = 0, chunk
+    if not common_length(call, &row_count):
+        return False
+    cdef size_t copies = row_count if column_length(column) == 1 else 1
     cdef Chats chats
     memset(&chats, 0, sizeof(chats))
     chats.totals = <uint64_t*>calloc(row_count + 1, sizeof(uint64_t))
     cdef bint ok = chats.totals != NULL or fail_memory(&call.status)
+    if ok and has_row_models(call):
+        chats.records = find_records(call, row_count)
+        ok = chats.records != NULL
     for chunk in range(column.chunk_count):
-        ok = ok and add_chats(call, &chats, column.chunks[chunk], base)
+        ok = ok and add_chats(call, &chats, column.chunks[chunk], base, copies)
         base += column.chunks[chunk].length
     ok = (
         ok and add_counts(call, &chats) and call_make_parts(call, 1)
@@ -210,4 +228,5 @@ cdef bint messages_run(Call* call) noexcept nogil:
     buffer_free(&chats.spans)
     buffer_free(&chats.rows)
     free(chats.totals)
+    free(chats.records)
     return ok

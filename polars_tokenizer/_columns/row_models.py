@@ -1,0 +1,60 @@
+"""Requests for a model per row, in the layout that _native/row_models.pxd describes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from .._catalog import tokenizer_names
+from .._request import Argument, pack_request
+from .._tokenizer import Tokenizer
+from .arguments import engine_request, require_bool
+from .column import Column, ColumnLike
+
+Record = tuple[Argument, ...]
+
+
+def model_table_request(
+    kernel: str, strict: bool, arguments: Sequence[Argument], table: Mapping[str, Record | str]
+) -> bytes:
+    """Return a request whose table gives each model a record, or the reason for refusing it."""
+    require_bool("strict", strict)
+    # The kernel's name and the table's start come first.
+    first = 2
+    body: list[Argument] = [strict, *arguments]
+    starts: dict[Record, int] = {}
+    for entry in table.values():
+        if not isinstance(entry, str) and entry not in starts:
+            starts[entry] = first + len(body)
+            body += entry
+    pairs = [
+        (model, entry if isinstance(entry, str) else starts[entry])
+        for model, entry in sorted(table.items())
+    ]
+    return pack_request(kernel, first + len(body), *body, *chain.from_iterable(pairs))
+
+
+def apply_by_model(
+    column: Column,
+    kernel: str,
+    tokenizer: str | Tokenizer | None,
+    model: str | ColumnLike | None,
+    strict: bool,
+    *arguments: Argument,
+) -> Column:
+    """Run a kernel with one tokenizer or, if `model` is a column, with each row's own."""
+    if model is None or isinstance(model, str):
+        return column.apply(engine_request(kernel, tokenizer, model, strict, *arguments))
+    if tokenizer is not None:
+        raise ValueError("pass tokenizer or model, not both")
+    models = require_models(column, model)
+    table = {name: (reference,) for name, reference in tokenizer_names().items()}
+    return column.apply(model_table_request(kernel, strict, arguments, table), models)
+
+
+def require_models(column: Column, model: object) -> Column:
+    """Return `model`, which is not a name, as a column to go with `column`."""
+    models = column.beside(model)
+    if models is None:
+        raise ValueError(
+            f"model must be a model's name or {column.kind} of names, not {type(model).__name__}"
+        )
+    return models
