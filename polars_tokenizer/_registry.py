@@ -49,7 +49,8 @@ def content_reference(digest: str, path: str | None, **settings: str | float) ->
     """Return the reference of a tokenizer that is not bundled.
 
     `digest` has no spaces, and covers all that decides the engine's results. If the absolute
-    `path` is given, `Tokenizer.from_file(path)._with_settings(**settings)` has the same digest.
+    `path` is given, loading it has the same digest: the setting `pattern` goes to `from_file`, and
+    the others to `_with_settings`.
     """
     origin = "" if path is None else " " + json.dumps([path, settings])
     return _CONTENT_PREFIX + digest + origin
@@ -92,10 +93,11 @@ def _load_engine(reference: str) -> EngineOwner:
     from ._loaders import load
 
     path, settings = json.loads(origin)
+    pattern = settings.pop("pattern", None)
     # The advice comes first, since a long message is cut short on its way through Polars.
     advice = f"cannot reload the query's tokenizer; restore its file, or {_UNPICKLE_ADVICE}"
     try:
-        tokenizer = load(path)._with_settings(**settings)
+        tokenizer = load(path, pattern=pattern)._with_settings(**settings)
     except (OSError, ValueError) as error:
         raise ValueError(f"{advice}: {error}") from error
     if _key(tokenizer._reference) != key:

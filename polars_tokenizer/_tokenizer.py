@@ -21,7 +21,7 @@ Text = str | bytes | bytearray | memoryview
 
 
 class Tokenizer:
-    """Turns text into token ids and back. Get one from `get_tokenizer` or `from_file`.
+    """Turns text into token ids and back. See `get_tokenizer`, `from_file` and `from_pretrained`.
 
     It is immutable, picklable and safe to share between threads. Text is `str`, or bytes-like and
     UTF-8. A lone surrogate counts as U+FFFD, and text that looks like a special token is ordinary
@@ -39,11 +39,27 @@ class Tokenizer:
         self._special_tokens = special_tokens
 
     @classmethod
-    def from_file(cls, path: FilePath) -> Tokenizer:
-        """Load a tokenizer from a file, whose format is recognized by its content."""
+    def from_file(cls, path: FilePath, *, pattern: str | None = None) -> Tokenizer:
+        """Load a tokenizer from a file, whose format is recognized by its content.
+
+        It reads a BPE `tokenizer.json`, a SentencePiece BPE `.model`, an EOT model, or a
+        `.tiktoken` rank file, for which `pattern` names the bundled tokenizer whose split it uses.
+        A file that would not be reproduced exactly is a ValueError that names the part.
+        """
         from ._loaders import load
 
-        return load(path)
+        return load(path, pattern=pattern)
+
+    @classmethod
+    def from_pretrained(cls, repo_id: str, *, revision: str | None = None) -> Tokenizer:
+        """Load the `tokenizer.json` of a repository on the Hugging Face Hub.
+
+        It needs the extra `hub`. The cache, the login and the errors of a download are those of
+        `huggingface_hub`. `revision` is a branch, a tag or a commit.
+        """
+        from ._loaders.hub import load_pretrained
+
+        return load_pretrained(repo_id, revision)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._name!r}>"

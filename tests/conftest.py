@@ -11,16 +11,32 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 from polars_tokenizer._native import parallel, split
 from support import VOCABULARIES
+from tools.open_tokenizers import fetch
 from tools.rank_files import fill_tiktoken_cache
 
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="run the sweeps in full")
+    parser.addoption(
+        "--open-tokenizers", action="store_true", help="download and check the open tokenizers"
+    )
 
 
 @pytest.fixture(scope="session")
 def full_sweep(request):
     return request.config.getoption("--sweep")
+
+
+@pytest.fixture(scope="session")
+def open_tokenizer_file(request):
+    """A function from a name in tools/open_tokenizers.py to its file. It skips unless asked for."""
+
+    def file(name):
+        if not request.config.getoption("--open-tokenizers"):
+            pytest.skip("needs --open-tokenizers")
+        return fetch(name)
+
+    return file
 
 
 @pytest.fixture(scope="session")

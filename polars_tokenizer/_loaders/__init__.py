@@ -12,7 +12,7 @@ from typing import Protocol
 
 from .._files import FilePath, read_limited
 from .._tokenizer import Tokenizer
-from . import eot
+from . import eot, rank_file, sentencepiece, tokenizer_json
 from .file import TokenizerFile
 
 
@@ -24,17 +24,26 @@ class Loader(Protocol):
     def load(self, file: TokenizerFile) -> Tokenizer: ...
 
 
-LOADERS: tuple[Loader, ...] = (eot,)
+LOADERS: tuple[Loader, ...] = (eot, tokenizer_json, sentencepiece, rank_file)
 
 
-def load(path: FilePath, loaders: Sequence[Loader] = LOADERS) -> Tokenizer:
+def load(
+    path: FilePath,
+    loaders: Sequence[Loader] = LOADERS,
+    *,
+    pattern: str | None = None,
+    name: str | None = None,
+) -> Tokenizer:
     """Return the tokenizer in a file, from the first loader that recognizes it."""
     try:
-        file = TokenizerFile(Path(path).stem, os.path.realpath(path), read_limited(path))
+        content = read_limited(path)
+        file = TokenizerFile(name or Path(path).stem, os.path.realpath(path), content, pattern)
         if not file.content:
             raise ValueError("the file is empty")
         for loader in loaders:
             if loader.recognizes(file):
+                if pattern is not None and loader is not rank_file:
+                    raise ValueError(f"pattern is for rank files, and this is {loader.DESCRIPTION}")
                 return loader.load(file)
         expected = " or ".join(loader.DESCRIPTION for loader in loaders)
         fault = file.json_fault and f"; as JSON, it is damaged or cut short ({file.json_fault})"

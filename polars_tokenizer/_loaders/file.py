@@ -13,6 +13,8 @@ class TokenizerFile:
     # Absolute, so that another process finds it.
     path: str
     content: bytes
+    # The caller's choice of a bundled tokenizer, for a format that holds no split pattern.
+    pattern: str | None = None
     # Why the content is not JSON. Reading `document` sets it.
     json_fault: str | None = None
 

@@ -1,0 +1,203 @@
+"""Loading a `tokenizer.json`: what is refused, damaged files, and the Hub."""
+
+import json
+import random
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import open_shapes as shapes
+from open_shapes import DIGITS, LLAMA3, NFC, PREPEND, REPLACE, add, byte_level, metaspace, sequence
+from polars_tokenizer import Tokenizer
+
+TEXT = "It's 9:41, 猫!"
+
+
+def plain(**parts):
+    return shapes.bytes_document(byte_level()) | parts
+
+
+def model(document=None, **fields):
+    document = document or plain()
+    document["model"].update(fields)
+    return document
+
+
+def vocab(entries, document=None):
+    document = document or plain()
+    document["model"]["vocab"].update(entries)
+    return document
+
+
+def fallback(**fields):
+    return model(shapes.fallback_document(metaspace("first")), **fields)
+
+
+def splitting(*steps):
+    return plain(pre_tokenizer=sequence(*steps))
+
+
+UNSUPPORTED = {
+    "model WordPiece": lambda: model(type="WordPiece"),
+    "model Unigram": lambda: plain(model={"unk_id": 0, "vocab": [["a", 0.0]]}),
+    "model WordLevel": lambda: model(type="WordLevel"),
+    "dropout": lambda: model(dropout=0.1),
+    "continuing_subword_prefix": lambda: model(continuing_subword_prefix="##"),
+    "end_of_word_suffix": lambda: model(end_of_word_suffix="</w>"),
+    "normalizer NFKC": lambda: plain(normalizer={"type": "NFKC"}),
+    "normalizer Lowercase": lambda: plain(
+        normalizer=sequence(NFC, {"type": "Lowercase"}, of="normalizers")
+    ),
+    "normalizer NFC": lambda: fallback() | {"normalizer": NFC},
+    "pre_tokenizer Whitespace": lambda: plain(pre_tokenizer={"type": "Whitespace"}),
+    "pre_tokenizer Split.*1,4": lambda: plain(
+        pre_tokenizer=shapes.split_by(LLAMA3.replace("1,3", "1,4"))
+    ),
+    "Split.*Removed": lambda: plain(pre_tokenizer=shapes.split_by(LLAMA3, behavior="Removed")),
+    "pre_tokenizer Digits": lambda: splitting(DIGITS | {"individual_digits": False}, byte_level()),
+    "Digits after Digits": lambda: splitting(DIGITS, DIGITS, byte_level()),
+    "use_regex=True after Split": lambda: splitting(shapes.split(LLAMA3), byte_level()),
+    "add_prefix_space after Digits": lambda: splitting(DIGITS, byte_level(prefix=True)),
+    "neither a ByteLevel": lambda: plain(pre_tokenizer=None),
+    "decoder CTC": lambda: plain(decoder={"type": "CTC"}),
+    "template": lambda: plain(post_processor={"type": "TemplateProcessing", "single": []}),
+    "unk_token.*0x00": lambda: model(shapes.without(plain(), "Ā"), unk_token="a"),
+    "nor byte_fallback": lambda: fallback(byte_fallback=False),
+    "ignore_merges": lambda: fallback(ignore_merges=True),
+    "without the token <0x0F>": lambda: shapes.without(fallback(), "F"),
+    "U.2581, the space": lambda: shapes.without(fallback(), "▁"),
+    "byte token <0x80>": lambda: vocab({"a<0x80>": 9999}, fallback(merges=[["a", "<0x80>"]])),
+    "Metaspace's split": lambda: shapes.fallback_document(metaspace("first", splits=True)),
+    "Metaspace.*'_'": lambda: shapes.fallback_document(metaspace("first") | {"replacement": "_"}),
+    "lstrip": lambda: add(plain(), ["<a>"], lstrip=True),
+    "rstrip": lambda: add(plain(), ["<a>"], rstrip=True),
+    "single_word": lambda: add(plain(), ["<a>"], single_word=True),
+    "'<a>' after normalizing": lambda: add(plain(normalizer=NFC), ["<a>"], normalized=True),
+    "'<b>' after normalizing": lambda: add(
+        shapes.fallback_document(None, sequence(PREPEND, REPLACE, of="normalizers")),
+        ["<b>"],
+        normalized=True,
+    ),
+    "can overlap": lambda: add(add(plain(), ["<a>"]), ["x<"], normalized=True),
+}
+INCONSISTENT = {
+    "'model' of the file must be an object": lambda: plain(model=[]),
+    "'vocab' of the model must be an object": lambda: model(vocab=[]),
+    "has no 'merges'": lambda: model(merges=None),
+    "vocabulary is empty": lambda: model(vocab={}),
+    "an empty token": lambda: vocab({"": 9999}),
+    "not -1": lambda: vocab({"a": -1}),
+    "not 4000000000": lambda: vocab({"a": 4_000_000_000}),
+    "not '7'": lambda: vocab({"a": "7"}),
+    "not True": lambda: vocab({"a": True}),
+    "both have id 3": lambda: vocab({"<new>": 3}),
+    "lone surrogate": lambda: vocab({"\ud800": 9999}),
+    "needs the token 'nowhere'": lambda: model(merges=[["a", "nowhere"]]),
+    "needs the token '~q'": lambda: model(merges=["~ q"]),
+    "pair of tokens, not .'a', 'b', 'c'": lambda: model(merges=["a b c"]),
+    "pair of tokens, not 5": lambda: model(merges=[5]),
+    "each token a string": lambda: model(merges=[["a", ["b"]]]),
+    "normalizer must be an object": lambda: plain(normalizer="NFC"),
+    "has id 1000000000000": lambda: add(plain(), ["<a>"], id=10**12),
+    "listed twice": lambda: add(plain(), ["<a>", "<a>"]),
+    "'<a>' and .* both have id": lambda: add(shapes.without(plain(), "a"), ["<a>"]),
+    "1 to 1,024 bytes": lambda: add(plain(), ["a" * 2000]),
+}
+
+
+@pytest.mark.parametrize("part", UNSUPPORTED)
+def test_what_is_not_exact_is_refused_by_name(part, tmp_path):
+    with pytest.raises(ValueError, match=f"tokenizer.json: .*{part}.* is not supported"):
+        Tokenizer.from_file(shapes.save(UNSUPPORTED[part](), tmp_path))
+
+
+@pytest.mark.parametrize("cause", INCONSISTENT)
+def test_an_inconsistent_file_names_the_cause(cause, tmp_path):
+    with pytest.raises(ValueError, match=f"tokenizer.json: .*{cause}"):
+        Tokenizer.from_file(shapes.save(INCONSISTENT[cause](), tmp_path))
+
+
+def test_a_truncated_file(tmp_path):
+    path = shapes.save(plain(), tmp_path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ValueError, match="cut short"):
+        Tokenizer.from_file(path)
+
+
+def fields_of(node):
+    for key in list(node)[:9] if isinstance(node, dict) else range(min(len(node), 3)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from fields_of(node[key])
+
+
+@pytest.mark.parametrize("shape", ["qwen", "llama2", "metaspace first"])
+def test_any_wrong_type_is_harmless_or_a_value_error(shape, tmp_path):
+    document = shapes.SHAPES[shape]()
+    del document["model"]["merges"][20:]
+    expected = Tokenizer.from_file(shapes.save(document, tmp_path)).encode(TEXT)
+    for node, key in fields_of(document):
+        original = node[key]
+        for value in (-1.5, [[]], {"type": {}}):
+            node[key] = value
+            try:
+                tokenizer = Tokenizer.from_file(shapes.save(document, tmp_path))
+            except ValueError:
+                continue
+            assert tokenizer.encode(TEXT) == expected, (key, value)
+        node[key] = original
+
+
+def test_added_tokens_of_both_passes_are_exact_or_refused(tmp_path):
+    rng = random.Random(0)
+    loaded = 0
+    for _ in range(150):
+        document = model(merges=[], vocab={letter: id for id, letter in enumerate("abcde")})
+        words = {"".join(rng.choices("abcde", k=rng.randint(2, 3))) for _ in range(4)}
+        for word in sorted(words):
+            add(document, [word], special=rng.random() < 0.4, normalized=rng.random() < 0.5)
+        try:
+            tokenizer = Tokenizer.from_file(shapes.save(document, tmp_path))
+        except ValueError as error:
+            assert "can overlap" in str(error)
+            continue
+        text = "".join(rng.choices("abcde", k=5000))
+        assert tokenizer.encode(text) == shapes.oracle_of(document).encode(text).ids, words
+        loaded += 1
+    assert loaded > 30
+
+
+def test_padding_truncation_and_templates_are_ignored(tmp_path):
+    from tokenizers.processors import TemplateProcessing
+
+    oracle = shapes.oracle_of(plain())
+    expected = oracle.encode(TEXT).ids
+    oracle.enable_padding(length=128)
+    oracle.enable_truncation(2)
+    oracle.post_processor = TemplateProcessing(single="a $A", special_tokens=[("a", 5)])
+    path = shapes.save(json.loads(oracle.to_str()), tmp_path)
+    assert Tokenizer.from_file(path).encode(TEXT) == expected
+
+
+def test_from_pretrained_loads_the_download(tmp_path, monkeypatch):
+    def hf_hub_download(*arguments, revision):
+        assert (*arguments, revision) == ("owner/model", "tokenizer.json", "v2")
+        return str(shapes.save(plain(), tmp_path))
+
+    hub = SimpleNamespace(hf_hub_download=hf_hub_download)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    tokenizer = Tokenizer.from_pretrained("owner/model", revision="v2")
+    assert tokenizer.name == "owner/model"
+    assert tokenizer.encode(TEXT) == shapes.oracle_of(plain()).encode(TEXT).ids
+
+
+def test_from_pretrained_names_the_missing_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    with pytest.raises(ImportError, match=r"\[hub\]"):
+        Tokenizer.from_pretrained("owner/model")
+
+
+def test_from_pretrained_on_the_hub(open_tokenizer_file):
+    expected = Tokenizer.from_file(open_tokenizer_file("gpt2")).encode(TEXT)
+    assert Tokenizer.from_pretrained("openai-community/gpt2").encode(TEXT) == expected
