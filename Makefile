@@ -20,7 +20,7 @@ SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONM
 	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
 
-.PHONY: test build lint sweep bench test-oldest sanitized-build sanitize fuzz test-neon clean
+.PHONY: test build lint sweep test-open bench test-oldest sanitized-build sanitize fuzz test-neon clean
 
 test: build
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
@@ -47,7 +47,12 @@ lint: $(VENV)/installed-lint
 
 # Every code point and the five corpora in full, where `test` takes a sample.
 sweep: build
-	$(BIN)/python -m pytest --sweep tests/test_sweeps.py $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --sweep tests/test_sweeps.py tests/test_nfc.py tests/test_classes.py \
+		$(PYTEST_ARGS)
+
+# The open tokenizers' real files, which need the network and npm. Add --sweep for whole corpora.
+test-open: build
+	$(BIN)/python -m pytest --open-tokenizers -k "open or sentencepiece" $(PYTEST_ARGS)
 
 bench: build $(VENV)/installed-bench
 	$(BIN)/python -m bench $(BENCH_ARGS)

@@ -17,6 +17,7 @@ from bench.worker import Case, Operation, Passes
 
 US = "polars_tokenizer"
 RUST_ENVIRONMENT = Environment("rust-plugin", ("polars-tokenizer==0.1.0",))
+TOKENIZERS = Environment("tokenizers", ("tokenizers==1.0.0",))
 GIGATOKEN_PATTERNS = {
     "o200k_base": "o200k",
     "cl100k_base": "cl100k",
@@ -82,7 +83,7 @@ def _select(expression: pl.Expr) -> Operation:
     return lambda frame: frame.select(expression).to_series()
 
 
-def load_expression(function: str, tokenizer: str, **arguments: Any) -> Operation:
+def load_expression(function: str, tokenizer: Any, **arguments: Any) -> Operation:
     """Our column function of that name, through `DataFrame.select`."""
     return _select(getattr(import_ours(), function)("text", tokenizer=tokenizer, **arguments))
 

@@ -51,4 +51,4 @@ def load_engine(name: str) -> BpeEngine:
             sections[section] = file.read(size)
             if not size or zlib.crc32(sections[section]) != checksum:
                 raise OSError(f"{path} is damaged; install the package again")
-    return BpeEngine(**sections, pattern=PATTERNS[name], classes=unicode_classes())
+    return BpeEngine(**sections, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ._columns import counting
+from ._columns.arguments import require_one_model
 from ._polars import expr_function
 from ._tokenizer import Tokenizer
 
@@ -37,6 +38,7 @@ def describe(
     """
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         raise TypeError(f"expected a DataFrame or LazyFrame, got {type(frame).__name__}")
+    require_one_model(model)
     schema = frame.collect_schema()
     keys = [] if by is None else _names("by", by, schema)
     if columns is None:

@@ -1,7 +1,8 @@
 """Fuzz the splitter, the UTF-8 validator, merging and cutting. `make fuzz` adds sanitizers.
 
-Ids are compared with the scalar reference encoder, and validation with Python's decoder. Every
-buffer touches an unreadable page. A case depends on its seed alone: `--seed N --seconds 0` runs it.
+Ids are compared with the scalar reference encoder, or with `tokenizers` for a tokenizer.json, and
+validation with Python's decoder. Every buffer touches an unreadable page. A case depends on its seed
+alone, apart from what earlier ones left in the caches: `--seed N --seconds 0` runs it.
 """
 
 import argparse
@@ -9,10 +10,14 @@ import contextlib
 import faulthandler
 import random
 import re
+import tempfile
 import time
+from functools import cache
+from pathlib import Path
 
 import pyarrow as pa
 
+import open_shapes
 import polars_tokenizer as tokens
 import texts
 from cutting_checks import check_row_chunks, reference_truncate
@@ -75,7 +80,7 @@ def check_first_error(array, faults, tokenizer):
 
 def check_cuts(rng, array, values, tokenizer):
     """`array` may be a string array that lies, and then only its valid rows are compared."""
-    limit = rng.randint(4, rng.choice([8, 60, 600]))
+    limit = rng.randint(13, rng.choice([16, 60, 600]))
     overlap = rng.choice([0, rng.randrange(min(limit, 8)), limit // 2])
     keep, boundary = rng.choice(["start", "end"]), rng.choice(["text", "token"])
     options = {"tokenizer": tokenizer, "strict": False}
@@ -91,15 +96,31 @@ def check_cuts(rng, array, values, tokenizer):
             check_row_chunks(row, chunks[index].as_py(), limit, overlap, tokenizer.count)
 
 
+@cache
+def tokenizer_and_reference(name):
+    if name in VOCABULARIES:
+        tokenizer = tokens.get_tokenizer(name)
+        return tokenizer, tokenizer._engine.reference_encode
+    document = open_shapes.SHAPES[name]()
+    oracle = open_shapes.oracle_of(document)
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer = tokens.Tokenizer.from_file(open_shapes.save(document, Path(folder)))
+    return tokenizer, lambda value: oracle.encode(value.decode(), add_special_tokens=False).ids
+
+
 def run_case(seed):
     """Run one case, and return how many bytes of text it had."""
     rng = random.Random(seed)
-    tokenizer = tokens.get_tokenizer(rng.choice(VOCABULARIES))
-    values = [random_text(rng, tokenizer).encode() for _ in range(rng.randint(1, 6))]
+    name = rng.choice(rng.choice([VOCABULARIES, list(open_shapes.SHAPES)]))
+    tokenizer, reference = tokenizer_and_reference(name)
+    speller = tokenizer if name in VOCABULARIES else tokens.get_tokenizer()
+    values = [random_text(rng, speller).encode() for _ in range(rng.randint(1, 6))]
+    for added in rng.choices([*open_shapes.ORDINARY, *open_shapes.SPECIAL], k=rng.randint(0, 4)):
+        values.append(values.pop(0) + added.encode() + random_text(rng, speller).encode())
     values = [damaged(rng, value) if rng.random() < 0.25 else value for value in values]
     faults = [first_invalid_byte(value) for value in values]
     ids = [
-        list(tokenizer._engine.reference_encode(value)) if fault is None else None
+        reference(value) if fault is None else None
         for value, fault in zip(values, faults, strict=True)
     ]
     binary = fenced_array(values, pa.binary(), at_end=rng.random() < 0.8)

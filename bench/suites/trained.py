@@ -17,8 +17,7 @@ from typing import Any
 import polars as pl
 
 from bench import datasets, entropy_peer
-from bench.cache import Environment
-from bench.contenders import US, as_arrow, as_halves, as_list, import_ours
+from bench.contenders import TOKENIZERS, US, as_arrow, as_halves, as_list, import_ours
 from bench.datasets import Dataset, digest_texts, read_column, write_column
 from bench.options import Options
 from bench.oracle import digest_counts
@@ -27,7 +26,6 @@ from bench.worker import Case, Operation, Passes
 
 MODES = ("likely", "dense", "greedy")
 MEGABYTES = 4
-TOKENIZERS = Environment("tokenizers", ("tokenizers==1.0.0",))
 ROW_BY_ROW = f"{US}-by-row"
 DEFAULT_PEERS = (entropy_peer.NAME, TOKENIZERS.name)
 PEER_NAMES = (*DEFAULT_PEERS, ROW_BY_ROW)

@@ -69,7 +69,9 @@ class EOTTokenizer(Tokenizer):
         self._set_up(tables, DEFAULT_MODE, _TRAINED_NAME, None)
 
     @classmethod
-    def from_file(cls, path: FilePath, context_weight: float | None = None) -> EOTTokenizer:
+    def from_file(  # type: ignore[override]
+        cls, path: FilePath, context_weight: float | None = None
+    ) -> EOTTokenizer:
         """Load a model that `save` or the package entropy-tokenizer wrote.
 
         `context_weight` replaces the saved weight, which is 0.3 in a file that holds none.

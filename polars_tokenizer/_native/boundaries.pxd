@@ -75,7 +75,7 @@ cdef inline uint64_t _without_final_space(
     return starts & _below(highest_bit((window.inside & ~space) << 1 | 1) + 1)
 
 
-cdef inline uint64_t _gpt2_starts(const Window* window) noexcept nogil:
+cdef inline uint64_t _gpt2_starts(const Pattern* pattern, const Window* window) noexcept nogil:
     cdef const Planes* planes = window.planes
     cdef uint64_t letter = _read(window, planes.upper) | _read(window, planes.lower)
     cdef uint64_t digit = _read(window, planes.digit)
@@ -84,7 +84,11 @@ cdef inline uint64_t _gpt2_starts(const Window* window) noexcept nogil:
     cdef uint64_t other = visible & ~(letter | digit)
     cdef uint64_t starts = _run_starts(letter) | _run_starts(digit) | _run_starts(other)
     starts &= ~(_read(window, planes.blank) << 1)
-    starts |= _run_starts(space) | _last_spaces(space, visible, _read(window, planes.continuation))
+    cdef uint64_t continuation = _read(window, planes.continuation)
+    if pattern.digit_run:
+        starts |= digit & ~continuation
+        visible &= ~digit
+    starts |= _run_starts(space) | _last_spaces(space, visible, continuation)
 
     cdef uint64_t apostrophes = _read(window, planes.apostrophe) & starts
     cdef size_t at, size
@@ -213,4 +217,4 @@ cdef inline uint64_t window_starts(const Pattern* pattern, Window* window) noexc
         return _o200k_starts(pattern, window)
     if pattern.family == CL100K:
         return _cl100k_starts(pattern, window)
-    return _gpt2_starts(window)
+    return _gpt2_starts(pattern, window)

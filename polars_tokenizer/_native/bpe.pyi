@@ -3,6 +3,10 @@ from typing import Self
 from typing_extensions import disjoint_base
 
 from .engine import EngineOwner
+from .lexicon import Lexicon
+
+PATTERNS: dict[str, tuple[int, int, bool]]
+MISSING_ID: int
 
 @disjoint_base
 class BpeEngine(EngineOwner):
@@ -15,5 +19,7 @@ class BpeEngine(EngineOwner):
         merges: bytes,
         pattern: str,
         classes: bytes,
+        characters: bytes = b"",
+        unmerged: Lexicon | None = None,
     ) -> Self: ...
     def reference_encode(self, text: bytes) -> list[int]: ...

@@ -1,18 +1,22 @@
-"""The byte-level BPE engine: stage, split, cut, resolve."""
+"""The BPE engine: stage, split, cut, resolve."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from .buffer cimport Buffer, buffer_empty, buffer_free
-from .cuts cimport Seams, cut_stage, seams_add_vocabulary
-from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text
-from .merge cimport Merges, merge_long, merge_plainly, merges_build, merges_free
-from .pattern cimport CL100K, GPT2, O200K, Pattern, always_splits, piece_end
+from .cuts cimport Seams, cut_stage, seams_add_dropped, seams_add_vocabulary
+from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text, Vocabulary
+from .lexicon cimport Lexicon, Words, words_longest
+from .merge cimport NO_ID, Merges, merge_kept, merge_plainly, merges_build, merges_free
+from .pattern cimport (
+    CL100K, GPT2, O200K, UNSPANNED, Pattern, always_splits, piece_end, splits_before,
+)
 from .pieces cimport resolve_stage, resolver_free, resolver_new
 from .split cimport split_stage
 from .stage cimport STAGE_BYTES, Excerpt, Stage
 from .unicode cimport CODE_POINTS, Character, character_at, is_continuation
+from .vocabulary cimport checked_vocabulary
 
 
 cdef enum:
@@ -24,6 +28,8 @@ cdef struct Tables:
     Pattern pattern
     Merges merges
     Seams seams
+    const Words* unmerged
+    uint8_t splits[1 << 16]
 
 
 cdef struct Scratch:
@@ -33,9 +39,10 @@ cdef struct Scratch:
 
 
 cdef void* scratch_new(const Engine* engine) noexcept nogil:
+    cdef const Tables* tables = <const Tables*>engine.tables
     cdef Scratch* scratch = <Scratch*>calloc(1, sizeof(Scratch))
     if scratch != NULL:
-        scratch.resolver = resolver_new(&(<const Tables*>engine.tables).merges)
+        scratch.resolver = resolver_new(&tables.merges, tables.unmerged)
         if scratch.resolver != NULL:
             return scratch
     free(scratch)
@@ -84,7 +91,7 @@ cdef size_t add_long_piece(
     if ids == NULL:
         ids = &unwanted_ids
     cdef size_t before = ids.size
-    if not merge_long(&tables.merges, excerpt.start, size, &work, ids):
+    if not merge_kept(&tables.merges, excerpt.start, size, &work, ids):
         size = 0
     count[0] += (ids.size - before) // sizeof(uint32_t)
     buffer_free(&work)
@@ -107,6 +114,8 @@ cdef bint tokenize(
     while row < text_count:
         staged = fill_stage(scratch, texts + row, text_count - row, done)
         split_stage(&tables.pattern, &scratch.stage, scratch.excerpts, staged)
+        if tables.unmerged != NULL:
+            memcpy(scratch.stage.uncut_starts, scratch.stage.starts, sizeof(scratch.stage.starts))
         cut_stage(&tables.seams, &scratch.stage)
         tokens_before = resolve_stage(scratch.resolver, &scratch.stage, ids)
         if tokens_before == NULL:
@@ -152,75 +161,134 @@ cdef size_t restart(
     return stop
 
 
-cdef Pattern pattern_named(str name) except *:
-    if name == "gpt2":
-        return Pattern(GPT2, 0, True, NULL)
-    if name == "cl100k":
-        return Pattern(CL100K, 3, True, NULL)
-    if name == "o200k":
-        return Pattern(O200K, 3, False, NULL)
-    raise ValueError(f"unknown split pattern {name!r}")
+cdef size_t restart_unspanned(
+    const Engine* engine, const Text* text, size_t start, size_t stop
+) noexcept nogil:
+    cdef const Pattern* pattern = &(<const Tables*>engine.tables).pattern
+    while start < stop and not splits_before(pattern, text.data + start):
+        start += 1
+    return start
 
 
-cdef const uint32_t* words_of(bytes data):
-    return <const uint32_t*><const char*>data
+cdef bint locate_past_dropped(
+    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+    uint32_t* ends,
+) noexcept nogil:
+    """A dropped byte goes with the token after it, so that no token reaches past a restart."""
+    cdef const uint8_t* is_dropped = &(<const Tables*>engine.tables).merges.is_dropped[0]
+    cdef const uint32_t* offsets = engine.vocabulary.offsets
+    cdef size_t at = 0, index, left
+    for index in range(count):
+        left = offsets[ids[index] + 1] - offsets[ids[index]]
+        while at < text.length and left:
+            left -= not is_dropped[text.data[at]]
+            at += 1
+        ends[index] = at
+    return True
+
+
+cdef void find_splits(uint8_t* splits, const Vocabulary* vocabulary) noexcept nogil:
+    cdef size_t pair, token, at
+    for pair in range(1 << 16):
+        splits[pair] = not is_continuation(pair >> 8)
+    for token in range(vocabulary.size):
+        for at in range(vocabulary.offsets[token] + 1, vocabulary.offsets[token + 1]):
+            splits[vocabulary.blob[at - 1] | vocabulary.blob[at] << 8] = False
+
+
+# The family, the most digits in a piece, and whether final whitespace stays whole.
+PATTERNS = {
+    "gpt2": (GPT2, 0, True),
+    "gpt2-digits": (GPT2, 1, True),
+    "cl100k": (CL100K, 3, True),
+    "llama3": (CL100K, 3, False),
+    "qwen": (CL100K, 1, False),
+    "o200k": (O200K, 3, False),
+    "o200k-digits": (O200K, 1, False),
+    "none": (UNSPANNED, 0, False),
+}
+MISSING_ID = NO_ID
 
 
 cdef class BpeEngine(EngineOwner):
-    """A byte-level BPE tokenizer. Arrays are little-endian uint32, passed as bytes.
+    """A BPE tokenizer. Arrays are little-endian uint32, passed as bytes.
 
-    Id i is `blob[offsets[i]:offsets[i + 1]]`, `byte_ids` has the id of each byte, and `merges` is
-    as `merges_build` takes it.
+    Id i is `blob[offsets[i]:offsets[i + 1]]`. `byte_ids`, `characters` and `merges` are as
+    `merges_build` takes them; a byte with MISSING_ID is dropped once the text is split. A piece
+    that is a word of `unmerged` is that token. The pattern "none" allows neither of those two.
     """
 
     cdef Tables tables
     # The tables point into these.
     cdef bytes blob, offsets, classes
+    cdef Lexicon unmerged
 
     def __cinit__(
         self, *, bytes blob not None, bytes offsets not None, bytes byte_ids not None,
         bytes merges not None, str pattern not None, bytes classes not None,
+        bytes characters not None = b"", Lexicon unmerged=None,
     ):
-        if len(classes) != CODE_POINTS or len(byte_ids) != 4 * 256 or len(offsets) < 4:
+        cdef Tables* tables = &self.tables
+        if len(classes) != CODE_POINTS:
             raise ValueError("a tokenizer table has the wrong size")
-        self.blob = blob + bytes(VOCABULARY_PADDING)
-        self.offsets = offsets
-        self.classes = classes
-        self.engine.vocabulary.blob = self.blob
-        self.engine.vocabulary.offsets = words_of(offsets)
-        self.engine.vocabulary.size = len(offsets) // 4 - 1
-        self.tables.pattern = pattern_named(pattern)
-        self.tables.pattern.classes = classes
-        merges_build(
-            &self.tables.merges, &self.engine.vocabulary, words_of(byte_ids), words_of(merges),
-            len(merges) // 12,
+        self.blob, self.offsets = blob + bytes(VOCABULARY_PADDING), offsets
+        self.classes, self.unmerged = classes, unmerged
+        self.engine.vocabulary = checked_vocabulary(self.blob, offsets)
+        family, digit_run, keeps_final_space_whole = PATTERNS[pattern]
+        tables.pattern = Pattern(
+            family, digit_run, keeps_final_space_whole, classes, &tables.splits[0]
         )
-        seams_add_vocabulary(&self.tables.seams, &self.engine.vocabulary)
+        if unmerged is not None:
+            tables.unmerged = &unmerged.words
+        merges_build(&tables.merges, &self.engine.vocabulary, byte_ids, characters, merges)
+        seams_add_vocabulary(&tables.seams, &self.engine.vocabulary)
+        seams_add_dropped(&tables.seams, tables.merges.is_dropped)
 
-        self.engine.tables = &self.tables
+        self.engine.tables = tables
         self.engine.tokenize = tokenize
         self.engine.restart = restart
         self.engine.restart_reach = MAX_CHARACTER_BYTES
         self.engine.scratch_new = scratch_new
         self.engine.scratch_free = scratch_free
+        if tables.merges.drops_bytes:
+            self.engine.locate = locate_past_dropped
+        if tables.pattern.family == UNSPANNED:
+            if tables.merges.drops_bytes or unmerged is not None:
+                raise ValueError("without a split pattern, every token must come from merging")
+            find_splits(tables.splits, &self.engine.vocabulary)
+            self.engine.restart = restart_unspanned
 
     def __dealloc__(self):
         merges_free(&self.tables.merges)
 
     def reference_encode(self, bytes text not None):
         """The ids by the reference splitter and merge alone, which every shortcut must equal."""
+        cdef const Tables* tables = &self.tables
         cdef const uint8_t* start = text
         cdef const uint8_t* stop = start + len(text)
-        cdef const uint8_t* end
+        cdef const uint8_t* end = stop
         cdef Buffer work = buffer_empty(), ids = buffer_empty()
+        cdef uint32_t id
         cdef size_t index
+        dropped = bytes([byte for byte in range(256) if tables.merges.is_dropped[byte]])
+        result = []
         try:
             while start < stop:
-                end = piece_end(&self.tables.pattern, start, stop)
-                if not merge_plainly(&self.tables.merges, start, end - start, &work, &ids):
-                    raise MemoryError()
+                if tables.pattern.family != UNSPANNED:
+                    end = piece_end(&tables.pattern, start, stop)
+                if tables.unmerged and (
+                    start + words_longest(tables.unmerged, start, end - start, &id) == end
+                ):
+                    result.append(id)
+                else:
+                    piece = start[:end - start].translate(None, dropped)
+                    ids.size = 0
+                    if not merge_plainly(&tables.merges, <bytes>piece, len(piece), &work, &ids):
+                        raise MemoryError()
+                    for index in range(ids.size // sizeof(uint32_t)):
+                        result.append((<uint32_t*>ids.data)[index])
                 start = end
-            return [(<uint32_t*>ids.data)[index] for index in range(ids.size // sizeof(uint32_t))]
+            return result
         finally:
             buffer_free(&work)
             buffer_free(&ids)

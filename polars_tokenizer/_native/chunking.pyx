@@ -99,7 +99,11 @@ cdef bint find_stop(Chunker* self) noexcept nogil:
 cdef inline size_t token_after(const Chunker* self, size_t at) noexcept nogil:
     """The next end of a token, rounded up to a character and held to `stop`. at < stop."""
     cdef const Cutter* cutter = &self.cutter
-    return min(self.stop, character_ceiling(&cutter.row, cutter.ends[tokens_up_to(cutter, at)]))
+    cdef size_t token = tokens_up_to(cutter, at)
+    # Text that the tokenizer drops has no tokens.
+    if token == cutter.token_count:
+        return self.stop
+    return min(self.stop, character_ceiling(&cutter.row, cutter.ends[token]))
 
 
 cdef size_t within_overlap(Chunker* self, size_t start) noexcept nogil:

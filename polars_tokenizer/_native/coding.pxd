@@ -1,7 +1,7 @@
 from .arrow_integers cimport Integers
 from .buffer cimport Buffer
 from .call cimport Call
-from .engine cimport Vocabulary
+from .engine cimport Engine, Vocabulary
 
 # Text to List(UInt32).
 cdef bint encode_describe(Call* call) noexcept nogil
@@ -16,3 +16,6 @@ cdef bint decode_run(Call* call) noexcept nogil
 cdef Py_ssize_t append_tokens(
     const Vocabulary* vocabulary, const Integers* ids, size_t start, size_t stop, Buffer* out
 ) noexcept nogil
+
+# Finish the decoded text that `out` holds from `start` on, if its engine asks for that.
+cdef void drop_first_space(const Engine* engine, Buffer* out, size_t start) noexcept nogil

@@ -1,7 +1,7 @@
 """The kernels that turn text into ids, and ids into text."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from .arrow_abi cimport ArrowArray, ArrowSchema, has_format, type_name
 from .arrow_integers cimport (
@@ -80,6 +80,12 @@ cdef Py_ssize_t append_tokens(
     return at
 
 
+cdef void drop_first_space(const Engine* engine, Buffer* out, size_t start) noexcept nogil:
+    if engine.drops_first_space and out.size > start and out.data[start] == c" ":
+        out.size -= 1
+        memmove(out.data + start, out.data + start + 1, out.size - start)
+
+
 cdef bint append_row(
     Worker* worker, const Integers* ids, size_t start, size_t stop, size_t row, Buffer* out
 ) noexcept nogil:
@@ -107,6 +113,7 @@ cdef bint finish_text(
     const Call* call, Worker* worker, size_t start, size_t row, Buffer* out
 ) noexcept nogil:
     """Refuse or repair the row that `out` holds from `start` on."""
+    drop_first_space(worker.engine, out, start)
     cdef size_t fault = start + utf8_valid_prefix(out.data + start, out.size - start)
     if fault < out.size:
         if request_int(&call.request, STRICT_ARGUMENT):

@@ -67,6 +67,17 @@ cdef inline void seams_add_vocabulary(Seams* seams, const Vocabulary* vocabulary
         seams_add_token(seams, vocabulary.blob + start, vocabulary.offsets[token + 1] - start)
 
 
+cdef inline void seams_add_dropped(Seams* seams, const uint8_t* is_dropped) noexcept nogil:
+    """Dropping a byte gives its neighbours new ones, so no seam near it is known to be safe."""
+    cdef size_t byte, index
+    for byte in range(0x80, 0x100):
+        if not is_dropped[byte] or 0xC0 <= byte < 0xE0:
+            continue
+        for index in range(1 << PARTIAL_SEAM_BITS):
+            if byte < 0xF0 or index >> 6 & 0x1F == byte & 0x1F:
+                _set_bit(seams.partial, index)
+
+
 cdef inline void cut_stage(const Seams* seams, Stage* stage) noexcept nogil:
     """Add a start at each seam of a split stage that no token spans."""
     cdef uint64_t candidates[STAGE_WORDS]

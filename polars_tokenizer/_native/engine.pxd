@@ -46,6 +46,14 @@ cdef struct Engine:
     ) noexcept nogil
     size_t restart_reach
 
+    # Write where each of a text's own `ids` ends in it. A token before a restart ends at or before
+    # it, and one after it ends later. NULL if the tokens' bytes join to the text; `engine_locate`
+    # covers both cases. False when out of memory.
+    bint (*locate)(
+        const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+        uint32_t* ends,
+    ) noexcept nogil
+
     # Scratch holds buffers and caches of bounded size for one worker at a time. It never changes
     # a result. NULL means out of memory.
     void* (*scratch_new)(const Engine* engine) noexcept nogil
@@ -56,6 +64,8 @@ cdef struct Engine:
     Vocabulary vocabulary
     # True if text need not be UTF-8.
     bint takes_any_bytes
+    # True if decoding takes one space off the start of a text.
+    bint drops_first_space
 
     # Addresses of warm scratch that no worker is using, or 0. `EngineOwner` sets this up, and
     # only `scratch_acquire` and `scratch_release` touch it.
@@ -67,6 +77,11 @@ cdef class EngineOwner:
     # field by field. Idle scratch is freed after the tables, so `scratch_free` must not read them.
     cdef Engine engine
 
+
+cdef bint engine_locate(
+    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+    uint32_t* ends,
+) noexcept nogil
 
 # Borrow scratch, warm if any is idle. NULL means out of memory.
 cdef void* scratch_acquire(const Engine* engine) noexcept nogil

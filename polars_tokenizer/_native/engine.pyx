@@ -32,6 +32,21 @@ cdef class EngineOwner:
         return self.engine.vocabulary.size
 
 
+cdef bint engine_locate(
+    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+    uint32_t* ends,
+) noexcept nogil:
+    cdef const uint32_t* offsets = engine.vocabulary.offsets
+    cdef uint32_t end = 0
+    cdef size_t i
+    if engine.locate != NULL:
+        return engine.locate(engine, scratch, text, ids, count, ends)
+    for i in range(count):
+        end += offsets[ids[i] + 1] - offsets[ids[i]]
+        ends[i] = end
+    return True
+
+
 cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
     cdef int64_t address
     cdef size_t i

@@ -1,7 +1,8 @@
 # Byte-pair merging: join the adjacent pair of highest priority, leftmost first, until none is left.
 #
-# The loops work on symbols. Symbols 0 to 255 are the bytes, and 256 + i is what merge i makes. So
-# a pair's priority also names its result, and one probe gives both.
+# The loops work on symbols. Symbols 0 to 255 are the bytes, any whole characters follow, and then
+# comes what each merge makes, in order. So a pair's priority also names its result, and one probe
+# gives both.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
@@ -16,6 +17,8 @@ cdef enum:
     # A segment's bytes and a sentinel on each side fill one 64-bit mask.
     MAX_SEGMENT_BYTES = 62
     MAX_SEGMENTS = 64
+    # In `byte_ids`, for a byte without a token.
+    NO_ID = 0x7FFFFFFF
 
 
 cdef struct Merges:
@@ -25,6 +28,12 @@ cdef struct Merges:
     # The priorities of pairs of bytes, by first | second << 8.
     uint32_t* byte_pairs
     uint32_t* id_of_symbol
+    size_t first_merged
+    # NULL, or by code point: the symbol that a character starts as, or 0 if it starts as bytes.
+    uint32_t* characters
+    # Bytes that have no token. No text that is merged may hold one.
+    uint8_t is_dropped[256]
+    bint drops_bytes
     # Borrowed.
     const Vocabulary* vocabulary
 
@@ -41,13 +50,19 @@ cdef struct Segment:
     uint32_t symbols[64]
 
 
-# `triples` holds the left, right and merged id of each merge, by falling priority. Each token is
-# made by one merge only: the one that ends the merging of its own bytes. `merges` must be all
-# zeros, and must be freed even if this raises.
+# `byte_ids` has the id of each byte, and `characters` the ids of the characters of several bytes
+# that start as one symbol. `triples` holds the left, right and merged id of each merge, by falling
+# priority. Each token is made by one merge only: the one that ends the merging of its own bytes.
+# `merges` must be all zeros, and must be freed even if this raises.
 cdef int merges_build(
-    Merges* merges, const Vocabulary* vocabulary, const uint32_t* byte_ids,
-    const uint32_t* triples, size_t merge_count,
+    Merges* merges, const Vocabulary* vocabulary, bytes byte_ids, bytes characters, bytes triples
 ) except -1
+# The two steps of that. `symbol_of_id` is all zeros, and gets each symbol plus one.
+cdef int merges_start(
+    Merges* merges, const Vocabulary* vocabulary, bytes byte_ids, bytes characters,
+    size_t merge_count, uint32_t* symbol_of_id,
+) except -1
+cdef void add_pair(Merges* merges, uint32_t left, uint32_t right, uint32_t merged) noexcept nogil
 cdef void merges_free(Merges* merges) noexcept nogil
 
 # The reference, O(n log n) with 44 bytes of `work` per byte at most. Like `merge_long` it appends
@@ -58,6 +73,11 @@ cdef bint merge_plainly(
 
 # The same result in linear time, with `work` for one window.
 cdef bint merge_long(
+    const Merges* merges, const uint8_t* text, size_t size, Buffer* work, Buffer* ids
+) noexcept nogil
+
+# `merge_long` on the text without its dropped bytes.
+cdef bint merge_kept(
     const Merges* merges, const uint8_t* text, size_t size, Buffer* work, Buffer* ids
 ) noexcept nogil
 

@@ -4,10 +4,12 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
-from .buffer cimport Buffer, buffer_reserve
+from .buffer cimport Buffer, buffer_empty, buffer_free, buffer_reserve
 from .compiler cimport highest_bit, lowest_bit, prefetch, unlikely
 from .engine cimport Vocabulary
 from .pages cimport pages_free, pages_new
+from .unicode cimport CODE_POINTS, decode_character, encoded_size, is_continuation
+from .vocabulary cimport words_of
 
 
 cdef extern from "maximum.h" nogil:
@@ -56,6 +58,14 @@ cdef inline uint32_t priority_of(
     return priority_in(merges, home_bucket(merges, pair), pair)
 
 
+cdef inline uint32_t first_priority(
+    const Merges* merges, uint32_t left, uint32_t right
+) noexcept nogil:
+    if left | right < 256:
+        return merges.byte_pairs[left | right << 8]
+    return priority_of(merges, left, right)
+
+
 cdef void add_pair(Merges* merges, uint32_t left, uint32_t right, uint32_t merged) noexcept nogil:
     cdef uint64_t pair = pair_of(left, right)
     cdef uint64_t* bucket = home_bucket(merges, pair)
@@ -67,37 +77,71 @@ cdef void add_pair(Merges* merges, uint32_t left, uint32_t right, uint32_t merge
         merges.byte_pairs[left | right << 8] = NO_SYMBOL - merged
 
 
-cdef int merges_build(
-    Merges* merges, const Vocabulary* vocabulary, const uint32_t* byte_ids,
-    const uint32_t* triples, size_t merge_count,
+cdef int name_symbol(Merges* merges, uint32_t* symbol_of_id, size_t symbol, uint32_t id) except -1:
+    if id >= merges.vocabulary.size or symbol_of_id[id]:
+        raise ValueError(f"the merges make id {id}, which is unknown or made twice")
+    merges.id_of_symbol[symbol] = id
+    symbol_of_id[id] = symbol + 1
+    return 0
+
+
+cdef int merges_start(
+    Merges* merges, const Vocabulary* vocabulary, bytes byte_ids, bytes characters,
+    size_t merge_count, uint32_t* symbol_of_id,
 ) except -1:
-    cdef size_t symbol, symbol_count = 256 + merge_count
-    cdef uint32_t token, left, right
+    cdef size_t symbol, symbol_count = 256 + len(characters) // 4 + merge_count
+    cdef uint32_t id
+    if len(byte_ids) != 4 * 256:
+        raise ValueError("a tokenizer table has the wrong size")
     if symbol_count >= NO_SYMBOL:
         raise ValueError(f"{merge_count:,} merges are over the limit of {NO_SYMBOL - 257:,}")
     merges.vocabulary = vocabulary
+    merges.first_merged = symbol_count - merge_count
     merges.bucket_bits = highest_bit(symbol_count) + 1
     merges.buckets = <uint64_t*>pages_new(<size_t>BUCKET_BYTES << merges.bucket_bits)
     merges.byte_pairs = <uint32_t*>calloc(1 << 16, sizeof(uint32_t))
     merges.id_of_symbol = <uint32_t*>calloc(symbol_count, sizeof(uint32_t))
-    # Holds each symbol plus one, so that 0 stands for an id that nothing makes.
+    if characters:
+        merges.characters = <uint32_t*>calloc(CODE_POINTS, sizeof(uint32_t))
+    if not (merges.buckets and merges.byte_pairs and merges.id_of_symbol) or (
+        characters and not merges.characters
+    ):
+        raise MemoryError("no memory for the merge table")
+    for symbol in range(256):
+        if words_of(byte_ids)[symbol] == NO_ID:
+            merges.is_dropped[symbol] = merges.drops_bytes = True
+        else:
+            name_symbol(merges, symbol_of_id, symbol, words_of(byte_ids)[symbol])
+    for symbol in range(256, merges.first_merged):
+        id = words_of(characters)[symbol - 256]
+        name_symbol(merges, symbol_of_id, symbol, id)
+        text = vocabulary.blob[vocabulary.offsets[id]:vocabulary.offsets[id + 1]].decode()
+        merges.characters[<size_t>ord(text)] = symbol
+    return 0
+
+
+cdef int merges_build(
+    Merges* merges, const Vocabulary* vocabulary, bytes byte_ids, bytes characters, bytes triples
+) except -1:
+    cdef size_t index, count = len(triples) // 12
+    cdef const uint32_t* ids = words_of(triples)
+    cdef uint32_t left, right
     cdef uint32_t* symbol_of_id = <uint32_t*>calloc(vocabulary.size, sizeof(uint32_t))
+    if symbol_of_id == NULL:
+        raise MemoryError("no memory for the merge table")
     try:
-        if not (merges.buckets and merges.byte_pairs and merges.id_of_symbol and symbol_of_id):
-            raise MemoryError("no memory for the merge table")
-        for symbol in range(symbol_count):
-            token = byte_ids[symbol] if symbol < 256 else triples[3 * (symbol - 256) + 2]
-            if token >= vocabulary.size or symbol_of_id[token]:
-                raise ValueError(f"the merges make id {token}, which is unknown or made twice")
-            merges.id_of_symbol[symbol] = token
-            symbol_of_id[token] = symbol + 1
-        for symbol in range(256, symbol_count):
-            left, right = triples[3 * (symbol - 256)], triples[3 * (symbol - 256) + 1]
+        merges_start(merges, vocabulary, byte_ids, characters, count, symbol_of_id)
+        for index in range(count):
+            name_symbol(merges, symbol_of_id, merges.first_merged + index, ids[3 * index + 2])
+        for index in range(count):
+            left, right = ids[3 * index], ids[3 * index + 1]
             if max(left, right) >= vocabulary.size or not (
                 symbol_of_id[left] and symbol_of_id[right]
             ):
                 raise ValueError(f"a merge joins ids {left} and {right}, which nothing makes")
-            add_pair(merges, symbol_of_id[left] - 1, symbol_of_id[right] - 1, symbol)
+            add_pair(
+                merges, symbol_of_id[left] - 1, symbol_of_id[right] - 1, merges.first_merged + index
+            )
     finally:
         free(symbol_of_id)
     return 0
@@ -107,6 +151,24 @@ cdef void merges_free(Merges* merges) noexcept nogil:
     pages_free(merges.buckets, <size_t>BUCKET_BYTES << merges.bucket_bits)
     free(merges.byte_pairs)
     free(merges.id_of_symbol)
+    free(merges.characters)
+
+
+cdef inline size_t first_symbol(
+    const Merges* merges, const uint8_t* text, size_t size, uint32_t* symbol
+) noexcept nogil:
+    """Find the symbol that a text starts as, and return its size."""
+    cdef uint32_t code
+    cdef size_t width
+    symbol[0] = text[0]
+    if text[0] < 0xC0 or merges.characters == NULL:
+        return 1
+    width = decode_character(text, text + size, &code)
+    # An overlong form would give a token that is shorter than the text that it stands for.
+    if width < 2 or not merges.characters[code] or width != encoded_size(code):
+        return 1
+    symbol[0] = merges.characters[code]
+    return width
 
 
 cdef struct Link:
@@ -142,12 +204,16 @@ cdef bint merge_plainly(
     cdef Link* links = <Link*>(tree + 2 * leaves)
 
     memset(tree + leaves, 0, leaves * sizeof(uint64_t))
-    for at in range(size):
-        links[at] = Link(text[at], at - 1, at + 1)
-        if at + 1 < size:
-            tree[leaves + at] = (
-                <uint64_t>merges.byte_pairs[text[at] | text[at + 1] << 8] << 32 | <uint32_t>~at
+    at = left = 0
+    while at < size:
+        links[at].previous = left
+        links[at].next = at + first_symbol(merges, text + at, size - at, &links[at].symbol)
+        if at:
+            tree[leaves + left] = (
+                <uint64_t>first_priority(merges, links[left].symbol, links[at].symbol) << 32
+                | <uint32_t>~left
             )
+        left, at = at, links[at].next
     links[size].symbol = NO_SYMBOL
     for node in range(leaves - 1, 0, -1):
         tree[node] = max(tree[2 * node], tree[2 * node + 1])
@@ -185,6 +251,8 @@ cdef bint merge_long(
     while done < size:
         start = done
         done = min(size, done + LONG_WINDOW_BYTES)
+        for _ in range(3):
+            done += done < size and is_continuation(text[done])
         taken_back = 2
         while True:
             for _ in range(min(taken_back, (ids.size - first) // sizeof(uint32_t))):
@@ -199,6 +267,23 @@ cdef bint merge_long(
             ids.size = joint
             taken_back *= 2
     return True
+
+
+cdef bint merge_kept(
+    const Merges* merges, const uint8_t* text, size_t size, Buffer* work, Buffer* ids
+) noexcept nogil:
+    cdef Buffer kept = buffer_empty()
+    cdef size_t at
+    if not merges.drops_bytes:
+        return merge_long(merges, text, size, work, ids)
+    if not buffer_reserve(&kept, size):
+        return False
+    for at in range(size):
+        kept.data[kept.size] = text[at]
+        kept.size += not merges.is_dropped[text[at]]
+    cdef bint ok = merge_long(merges, kept.data, kept.size, work, ids)
+    buffer_free(&kept)
+    return ok
 
 
 cdef struct Probe:
@@ -225,6 +310,26 @@ cdef inline void segment_start(const Merges* merges, Segment* segment) noexcept 
     segment.symbols[0] = segment.symbols[size + 1] = NO_SYMBOL
     segment.alive = ~<uint64_t>0 >> MAX_SEGMENT_BYTES - size
     segment.symbol_count = size
+
+
+cdef inline void segment_start_characters(const Merges* merges, Segment* segment) noexcept nogil:
+    cdef size_t at = 1, left = 0, width
+    memset(&segment.keys[0], 0, sizeof(segment.keys))
+    segment.symbols[0] = segment.symbols[segment.size + 1] = NO_SYMBOL
+    segment.alive = 1 | <uint64_t>2 << segment.size
+    segment.symbol_count = 0
+    while at <= segment.size:
+        width = first_symbol(
+            merges, segment.text + at - 1, segment.size + 1 - at, &segment.symbols[at]
+        )
+        segment.alive |= <uint64_t>1 << at
+        segment.symbol_count += 1
+        if left:
+            segment.keys[left] = (
+                first_priority(merges, segment.symbols[left], segment.symbols[at]) << 6
+                | key_at(left)
+            )
+        left, at = at, at + width
 
 
 cdef inline uint32_t segment_best_key(const Segment* segment) noexcept nogil:
@@ -257,7 +362,10 @@ cdef void merge_segments(const Merges* merges, Segment* segments, size_t count) 
     cdef uint32_t best
     for index in range(count):
         active[index] = segments + index
-        segment_start(merges, segments + index)
+        if merges.characters == NULL:
+            segment_start(merges, segments + index)
+        else:
+            segment_start_characters(merges, segments + index)
 
     # Each round makes one merge in every segment that has one left.
     while count:

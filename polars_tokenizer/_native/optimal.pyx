@@ -11,6 +11,7 @@ from .trie cimport (
     trie_longest, trie_scan,
 )
 from .unicode cimport is_continuation
+from .vocabulary cimport checked_vocabulary
 
 
 cdef enum Mode:
@@ -176,9 +177,7 @@ cdef class TrieModel:
             raise ValueError("a tokenizer table has the wrong size")
         self.blob = blob + bytes(VOCABULARY_PADDING)
         self.offsets = offsets
-        self.vocabulary = Vocabulary(
-            self.blob, <const uint32_t*><const char*>offsets, len(offsets) // 4 - 1
-        )
+        self.vocabulary = checked_vocabulary(self.blob, offsets)
         check_tokens(&self.vocabulary, len(blob))
         for index in range(pair_count):
             if max(<uint32_t>triples[3 * index], <uint32_t>triples[3 * index + 1]) >= token_count:

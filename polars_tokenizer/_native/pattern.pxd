@@ -21,15 +21,20 @@ cdef enum Family:
     GPT2
     CL100K
     O200K
+    # No pattern: a text is cut wherever no token holds the two bytes that meet.
+    UNSPANNED
 
 
 cdef struct Pattern:
     Family family
-    # The most digits in a piece. GPT2 has no limit.
+    # The most digits in a piece. GPT2 has no limit (0), or 1, and then a digit also ends the
+    # text before it as far as whitespace is concerned.
     int digit_run
     # Whitespace that ends the text is one piece, even if it holds a line break.
     bint keeps_final_space_whole
     const uint8_t* classes
+    # For UNSPANNED, by first | second << 8: 1 if a piece ends between two bytes.
+    const uint8_t* splits
 
 
 cdef inline const uint8_t* _skip(
@@ -78,6 +83,8 @@ cdef inline const uint8_t* _space_end(
         at += character.size
         if is_newline(last[0]):
             after_newline = at
+    if at < stop and pattern.family == GPT2 and pattern.digit_run and character.kind & DIGIT:
+        return at
     if at == stop and pattern.keeps_final_space_whole:
         return at
     if after_newline != NULL and pattern.family != GPT2:
@@ -92,7 +99,10 @@ cdef inline const uint8_t* _gpt2_end(
     if contraction:
         return start + contraction
     cdef const uint8_t* body = start + (start[0] == c" " and stop - start > 1)
-    cdef int kind = character_at(pattern.classes, body, stop).kind
+    cdef Character character = character_at(pattern.classes, body, stop)
+    cdef int kind = character.kind
+    if kind & DIGIT and pattern.digit_run:
+        return body if body > start else body + character.size
     if kind & SPACE:
         return _space_end(pattern, start, stop)
     return _skip(pattern, body, stop, LETTER if kind & LETTER else kind)
@@ -118,12 +128,21 @@ cdef inline const uint8_t* _cased_word_end(
     return end + contraction_size(end, stop, True) if end > start else start
 
 
+cdef inline uint8_t splits_before(const Pattern* pattern, const uint8_t* at) noexcept nogil:
+    return pattern.splits[(at - 1)[0] | at[0] << 8]
+
+
 cdef inline const uint8_t* piece_end(
     const Pattern* pattern, const uint8_t* start, const uint8_t* stop
 ) noexcept nogil:
     """The end of the piece at `start`, in a text that ends at `stop`. It is after `start`."""
     if pattern.family == GPT2:
         return _gpt2_end(pattern, start, stop)
+    if pattern.family == UNSPANNED:
+        start += 1
+        while start < stop and not splits_before(pattern, start):
+            start += 1
+        return start
 
     cdef bint cased = pattern.family == O200K
     cdef size_t contraction = 0 if cased else contraction_size(start, stop, True)

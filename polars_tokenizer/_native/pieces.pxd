@@ -3,12 +3,14 @@
 from libc.stdint cimport uint16_t
 
 from .buffer cimport Buffer
+from .lexicon cimport Words
 from .merge cimport Merges
 from .stage cimport Stage
 
 
 # A worker's caches and working space, as an opaque pointer. NULL means out of memory.
-cdef void* resolver_new(const Merges* merges) noexcept nogil
+# `unmerged` is NULL, or the tokens that no merge makes but that a whole piece can be.
+cdef void* resolver_new(const Merges* merges, const Words* unmerged) noexcept nogil
 cdef void resolver_free(void* resolver) noexcept nogil
 
 # Append the stage's ids to `ids`, unless that is NULL. `stage.starts` must also mark `stage.size`.

@@ -33,12 +33,13 @@ from .cache cimport (
     records_candidate,
 )
 from .compiler cimport load64, prefetch, unlikely
+from .lexicon cimport Words, words_longest
 from .merge cimport (
     MAX_SEGMENT_BYTES,
     MAX_SEGMENTS,
     Merges,
     Segment,
-    merge_long,
+    merge_kept,
     merge_segments,
     segment_ids,
 )
@@ -59,6 +60,7 @@ cdef struct Waiting:
 
 cdef struct Resolver:
     const Merges* merges
+    const Words* unmerged
     # Counting and encoding have a cache each. `entries` arguments are those of the one in use.
     Cache count_cache
     Cache ids_cache
@@ -67,6 +69,7 @@ cdef struct Resolver:
     # The stage in hand. Piece i is text[offsets[i]:offsets[i + 1]].
     const uint8_t* text
     const uint16_t* offsets
+    const uint64_t* uncut_starts
     uint16_t counts[STAGE_BYTES]
     uint16_t tokens_before[STAGE_BYTES + 1]
     # A piece's ids lie at its offset, where they fit because a token has at least one byte.
@@ -113,10 +116,10 @@ cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
     return key
 
 
-cdef void* resolver_new(const Merges* merges) noexcept nogil:
+cdef void* resolver_new(const Merges* merges, const Words* unmerged) noexcept nogil:
     cdef Resolver* self = <Resolver*>calloc(1, sizeof(Resolver))
     if self != NULL:
-        self.merges = merges
+        self.merges, self.unmerged = merges, unmerged
     return self
 
 
@@ -190,16 +193,48 @@ cdef inline void merge_later(
 
 
 cdef bint merge_now(Resolver* self, Entry* entries, size_t piece) noexcept nogil:
-    """Merge a piece that is too long for a segment."""
     cdef size_t offset = self.offsets[piece], size = self.offsets[piece + 1] - offset
     self.long_ids.size = 0
-    if not merge_long(self.merges, self.text + offset, size, &self.merge_work, &self.long_ids):
+    if not merge_kept(self.merges, self.text + offset, size, &self.merge_work, &self.long_ids):
         return False
     self.counts[piece] = self.long_ids.size // sizeof(uint32_t)
-    if Entry is IdsEntry:
+    if Entry is IdsEntry and self.long_ids.size:
         memcpy(self.ids_at + offset, self.long_ids.data, self.long_ids.size)
-    if size <= MAX_RECORD_BYTES:
-        remember(self, entries, self.text + offset, size, self.counts[piece])
+    return True
+
+
+cdef inline bint is_uncut_start(const Resolver* self, size_t offset) noexcept nogil:
+    return self.uncut_starts[offset // 64] >> offset % 64 & 1
+
+
+cdef inline bint has_dropped_byte(
+    const Merges* merges, const uint8_t* text, size_t size
+) noexcept nogil:
+    cdef size_t at
+    for at in range(size if merges.drops_bytes else 0):
+        if merges.is_dropped[text[at]]:
+            return True
+    return False
+
+
+cdef inline bint resolve_new(
+    Resolver* self, Entry* entries, size_t piece, size_t hash
+) noexcept nogil:
+    """Resolve a piece that the cache lacks."""
+    cdef size_t offset = self.offsets[piece], size = self.offsets[piece + 1] - offset
+    cdef const uint8_t* text = self.text + offset
+    cdef uint32_t id
+    # Such a token is never cached, because the same bytes cut from a longer piece are merged.
+    if self.unmerged != NULL and words_longest(self.unmerged, text, size, &id) == size:
+        if not (is_uncut_start(self, offset) and is_uncut_start(self, offset + size)):
+            return merge_now(self, entries, piece)
+        self.counts[piece], self.ids_at[offset] = 1, id
+    elif size <= MAX_SEGMENT_BYTES and not has_dropped_byte(self.merges, text, size):
+        merge_later(self, entries, piece, hash)
+    elif not merge_now(self, entries, piece):
+        return False
+    elif self.counts[piece] and size <= MAX_RECORD_BYTES:
+        remember(self, entries, text, size, self.counts[piece])
     return True
 
 
@@ -231,9 +266,7 @@ cdef bint resolve_by_records(
             self.counts[piece] = record.count
             if Entry is IdsEntry:
                 copy_ids(self, piece, record_ids(record))
-        elif keys[index].size <= MAX_SEGMENT_BYTES:
-            merge_later(self, entries, piece, keys[index].hash >> 32)
-        elif not merge_now(self, entries, piece):
+        elif not resolve_new(self, entries, piece, keys[index].hash >> 32):
             return False
     return True
 
@@ -280,8 +313,8 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
         elif Entry is IdsEntry:
             for_records[record_count] = first + index
             record_count += 1
-        else:
-            merge_later(self, entries, first + index, homes[index] - entries)
+        elif not resolve_new(self, entries, first + index, homes[index] - entries):
+            return False
     return resolve_by_records(self, entries, for_records, record_count)
 
 
@@ -308,7 +341,7 @@ cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) no
     # Cuts may have marked stale bytes after the end.
     stage.starts[word] &= (<uint64_t>2 << stage.size % 64) - 1
     cdef size_t piece_count = list_bits(stage.starts, word + 1, stage.positions) - 1
-    self.text = stage.text
+    self.text, self.uncut_starts = stage.text, stage.uncut_starts
     self.offsets = offsets
 
     if ids == NULL:

@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .boundaries cimport WINDOW_BYTES, Window, window_starts
 from .compiler cimport highest_bit, load32, unlikely
-from .pattern cimport Pattern, piece_end
+from .pattern cimport UNSPANNED, Pattern, piece_end, splits_before
 from .stage cimport STAGE_WORDS, Excerpt, Planes, Stage, stage_mark_start, stage_words
 from .unicode cimport character_at
 
@@ -111,14 +111,40 @@ cdef inline size_t split_excerpt(
     return done
 
 
+cdef void split_unspanned(
+    const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
+) noexcept nogil:
+    cdef Excerpt* last = excerpts + excerpt_count - 1
+    cdef uint8_t* starts = <uint8_t*>stage.starts
+    cdef size_t index, bit, bits
+    # Cuts need the plane of continuation bytes.
+    classifier.classify(stage.text, stage.wide_classes, stage_words(stage), &stage.planes)
+    for index in range((stage.size + 7) // 8):
+        bits = 0
+        for bit in range(8):
+            bits |= splits_before(pattern, stage.text + 8 * index + bit + 1) << bit
+        starts[index] |= bits << 1
+        starts[index + 1] = bits >> 7
+    for index in range(excerpt_count):
+        stage_mark_start(stage, excerpts[index].offset)
+    if last.size and last.start + last.size < last.text_stop:
+        index = last.offset + last.size
+        while not starts[index // 8] >> index % 8 & 1:
+            index -= 1
+        last.size = index - last.offset
+
+
 cdef void split_stage(
     const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
 ) noexcept nogil:
     cdef size_t index
-    classify_stage(pattern.classes, stage)
     memset(stage.starts, 0, (stage_words(stage) + 1) * sizeof(uint64_t))
-    for index in range(excerpt_count):
-        excerpts[index].size = split_excerpt(pattern, stage, excerpts + index)
+    if pattern.family == UNSPANNED:
+        split_unspanned(pattern, stage, excerpts, excerpt_count)
+    else:
+        classify_stage(pattern.classes, stage)
+        for index in range(excerpt_count):
+            excerpts[index].size = split_excerpt(pattern, stage, excerpts + index)
     stage.size = excerpts[excerpt_count - 1].offset + excerpts[excerpt_count - 1].size
     stage_mark_start(stage, stage.size)
 

@@ -32,6 +32,8 @@ cdef struct Stage:
     size_t size
     # One bit for each byte at which a piece starts.
     uint64_t starts[STAGE_WORDS]
+    # The same before cutting. Kept only for a vocabulary with tokens that are matched whole.
+    uint64_t uncut_starts[STAGE_WORDS]
     Planes planes
     uint8_t wide_classes[STAGE_BYTES + STAGE_PADDING]
     # Working space: the set bits of a plane, as a list.

@@ -16,14 +16,14 @@ from .arrow_abi cimport ArrowArray, ArrowSchema, Column
 from .arrow_integers cimport Integers
 from .arrow_out cimport Builder, builder_length
 from .arrow_text cimport Span
-from .buffer cimport Buffer, buffer_append, buffer_empty, buffer_free
+from .buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buffer_reserve
 from .call cimport Call, call_free
-from .coding cimport append_tokens
+from .coding cimport append_tokens, drop_first_space
 from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
 from .kernels cimport kernel_run
 from .request cimport request_find
 from .status cimport NO_FAILURE, raise_failure
-from .tasks cimport Worker, worker_rest, worker_tokenize
+from .tasks cimport Worker, worker_locate, worker_rest, worker_tokenize
 from .utf8 cimport utf8_valid_prefix
 
 
@@ -211,6 +211,7 @@ cdef int decode_into(const Engine* engine, object ids, Buffer* out) except -1:
         raise MemoryError()
     if at < count:
         raise ValueError(f"unknown token id {(<object>items)[<object>at]} at position {at}")
+    drop_first_space(engine, out, 0)
     return 0
 
 
@@ -236,11 +237,32 @@ def decode(EngineOwner owner not None, ids, /):
 
 def encode_with_offsets(EngineOwner owner not None, text, /):
     """Return one text's ids, and each token's half-open range of bytes."""
-    cdef const uint32_t* offsets = owner.engine.vocabulary.offsets
-    cdef size_t start = 0, stop, id
-    ids, ranges = encode(owner, text), []
-    for id in ids:
-        stop = start + offsets[id + 1] - offsets[id]
-        ranges.append((start, stop))
-        start = stop
-    return ids, ranges
+    cdef Buffer ids = buffer_empty(), ends = buffer_empty()
+    cdef Span span
+    cdef Worker worker
+    cdef size_t count
+    cdef bint ok
+    # The text is read twice, so it must not be a buffer that another thread can change.
+    if not isinstance(text, (str, bytes)) and PyObject_CheckBuffer(text):
+        text = bytes(text)
+    text = borrow(text, &span)
+    cdef Text whole = Text(span.data, span.size, False)
+    worker.engine, worker.scratch, worker.status.failure = &owner.engine, NULL, NO_FAILURE
+    try:
+        count = tokenize(&owner.engine, text, &ids)
+        ok = buffer_reserve(&ends, ids.size)
+        with nogil:
+            ok = ok and worker_locate(
+                &worker, &whole, <const uint32_t*>ids.data, count, <uint32_t*>ends.data
+            )
+            worker_rest(&worker)
+        if not ok:
+            raise MemoryError()
+        # The last token takes any bytes after it that the tokenizer drops.
+        if count:
+            (<uint32_t*>ends.data)[count - 1] = span.size
+        stops = to_list(<const uint32_t*>ends.data, count)
+        return to_list(<const uint32_t*>ids.data, count), list(zip([0, *stops], stops))
+    finally:
+        buffer_free(&ids)
+        buffer_free(&ends)

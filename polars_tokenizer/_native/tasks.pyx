@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from .buffer cimport buffer_free
-from .engine cimport scratch_acquire, scratch_release
+from .engine cimport engine_locate, scratch_acquire, scratch_release
 from .parallel cimport parallel_limit, parallel_run, parallel_workers
 from .status cimport NO_FAILURE, fail, fail_memory
 from .threads cimport atomic_exchange, atomic_load
@@ -117,16 +117,18 @@ cdef bint worker_tokenize(
     return tokenize_alone(worker, texts + start, text_count - start, counts + start, ids)
 
 
+cdef inline bint take_scratch(Worker* worker) noexcept nogil:
+    if worker.scratch == NULL:
+        worker.scratch = scratch_acquire(worker.engine)
+    return worker.scratch != NULL or fail_memory(&worker.status)
+
+
 cdef bint tokenize_alone(
     Worker* worker, const Text* texts, size_t text_count, uint32_t* counts, Buffer* ids
 ) noexcept nogil:
     if text_count == 0:
         return True
-    if worker.scratch == NULL:
-        worker.scratch = scratch_acquire(worker.engine)
-        if worker.scratch == NULL:
-            return fail_memory(&worker.status)
-    return (
+    return take_scratch(worker) and (
         worker.engine.tokenize(worker.engine, worker.scratch, texts, text_count, counts, ids)
         or fail_memory(&worker.status)
     )
@@ -135,13 +137,10 @@ cdef bint tokenize_alone(
 cdef bint worker_locate(
     Worker* worker, const Text* text, const uint32_t* ids, size_t count, uint32_t* ends
 ) noexcept nogil:
-    cdef const uint32_t* offsets = worker.engine.vocabulary.offsets
-    cdef uint32_t end = 0
-    cdef size_t i
-    for i in range(count):
-        end += offsets[ids[i] + 1] - offsets[ids[i]]
-        ends[i] = end
-    return True
+    return take_scratch(worker) and (
+        engine_locate(worker.engine, worker.scratch, text, ids, count, ends)
+        or fail_memory(&worker.status)
+    )
 
 
 cdef size_t divide(

@@ -1,0 +1,29 @@
+# A few byte strings with an id each, which are matched whole: added tokens, and tokens that no
+# merge makes.
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from .trie cimport NO_TOKEN, Trie, trie_longest
+
+
+cdef struct Words:
+    Trie trie
+    # By the trie's own numbering, which starts with the bytes. NO_TOKEN for a byte that is no word.
+    const uint32_t* ids
+    # Whether some word starts with a byte.
+    uint8_t is_first[256]
+
+
+cdef class Lexicon:
+    cdef Words words
+    cdef bytes ids
+
+
+cdef inline size_t words_longest(
+    const Words* words, const uint8_t* text, size_t size, uint32_t* id
+) noexcept nogil:
+    """The size of the longest word that a text of at least one byte starts with, or 0."""
+    cdef uint32_t entry
+    cdef size_t found = trie_longest(&words.trie, text, size, &entry)
+    id[0] = words.ids[entry]
+    return 0 if id[0] == NO_TOKEN else found
