@@ -1,8 +1,8 @@
 """Fuzz the splitter, the UTF-8 validator, merging and cutting. `make fuzz` adds sanitizers.
 
 Ids are compared with the scalar reference encoder, or with `tokenizers` for a tokenizer.json, and
-validation with Python's decoder. Every buffer touches an unreadable page. A case depends on its seed
-alone, apart from what earlier ones left in the caches: `--seed N --seconds 0` runs it.
+validation with Python's decoder. Every buffer touches an unreadable page. A case depends on its
+seed, and on what earlier ones left in the caches: `--seed N --seconds 0` runs it.
 """
 
 import argparse

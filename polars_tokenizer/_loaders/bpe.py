@@ -39,7 +39,7 @@ class Description:
     classes: bytes = field(default_factory=unicode_classes)
     # The ids of the characters of several bytes that start as one symbol, as in SentencePiece.
     characters: Sequence[int] = ()
-    # The ids that a piece becomes at once if it spells them, whether or not merging would get there.
+    # The ids that a piece becomes at once if it spells them, even if merging would not get there.
     whole_pieces: Sequence[int] = ()
     # Matched in the raw text, leftmost and then longest. A mask is matched but stays text.
     added: Mapping[bytes, int] = field(default_factory=dict)
