@@ -20,7 +20,7 @@ SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONM
 	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
 
-.PHONY: test build lint sweep test-open bench test-oldest sanitized-build sanitize fuzz test-neon clean
+.PHONY: test build lint sweep test-open test-spark bench test-oldest sanitized-build sanitize fuzz test-neon clean
 
 test: build
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
@@ -54,6 +54,10 @@ sweep: build
 test-open: build
 	$(BIN)/python -m pytest --open-tokenizers -k "open or sentencepiece" $(PYTEST_ARGS)
 
+# Needs Java 17 or later.
+test-spark: build $(VENV)/installed-test-spark
+	$(BIN)/python -m pytest -m spark $(PYTEST_ARGS)
+
 bench: build $(VENV)/installed-bench
 	$(BIN)/python -m bench $(BENCH_ARGS)
 
@@ -69,7 +73,7 @@ sanitized-build: $(VENV)/installed
 
 # Capturing at the level of Python lets a sanitizer's report reach the terminal.
 sanitize: sanitized-build
-	$(SANITIZED) -m pytest --capture=sys -m "not unsanitized" $(PYTEST_ARGS)
+	$(SANITIZED) -m pytest --capture=sys -m "not unsanitized and not spark" $(PYTEST_ARGS)
 
 fuzz: sanitized-build
 	$(SANITIZED) tests/fuzz.py $(FUZZ_ARGS)
