@@ -7,11 +7,16 @@ FUZZ_ARGS ?= --seconds 60
 OLDEST_POLARS := 1.30.0
 AARCH64_CC ?= aarch64-linux-gnu-gcc
 AARCH64_RUN ?= qemu-aarch64
+CLANG ?= clang
+MINGW_CC ?= x86_64-w64-mingw32-gcc
+# The interpreters that test-wheel and test-git install into.
+PYTHONS ?= $(PYTHON)
 
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE := polars_tokenizer/_native
+CHECK_FLAGS := -O2 -Wall -Wextra -Werror -I $(NATIVE)/c
 
 # Python itself is not instrumented, so the runtime is preloaded and Python's allocator bypassed.
 # The instrumented package is a copy under build/; PYTHONSAFEPATH keeps the checkout from hiding it.
@@ -20,7 +25,13 @@ SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONM
 	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
 
-.PHONY: test build lint sweep test-open test-spark bench test-oldest sanitized-build sanitize fuzz test-neon clean
+CLANG_LIB := $(CURDIR)/build/clang/package
+WITH_CLANG = PYTHONPATH=$(CLANG_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 $(BIN)/python
+EXACTNESS_TESTS := $(patsubst %,tests/test_%.py,exactness sweeps decode cutting threads eot trainer \
+	open_exactness sentencepiece nfc)
+
+.PHONY: test build lint docs sweep test-open test-spark bench test-oldest sanitized-build sanitize \
+	fuzz test-clang test-neon test-mingw dist test-wheel test-git clean
 
 test: build
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
@@ -44,6 +55,9 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(NATIVE)/*.pyx $(NATIVE)/*.pxd
 	$(BIN)/mypy
+
+docs: $(VENV)/installed-docs
+	$(BIN)/mkdocs build --strict
 
 # Every code point and the five corpora in full, where `test` takes a sample.
 sweep: build
@@ -78,13 +92,39 @@ sanitize: sanitized-build
 fuzz: sanitized-build
 	$(SANITIZED) tests/fuzz.py $(FUZZ_ARGS)
 
+test-clang: $(VENV)/installed
+	CC=$(CLANG) $(BIN)/python setup.py --quiet build --build-base build/clang --build-lib $(CLANG_LIB)
+	$(WITH_CLANG) -c "import polars_tokenizer as p; assert '/build/clang/' in p.__file__, p"
+	$(WITH_CLANG) -m pytest $(EXACTNESS_TESTS) $(PYTEST_ARGS)
+
 # On Debian: apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 test-neon:
 	mkdir -p build/neon
-	$(AARCH64_CC) -static -O2 -Wall -Wextra -I $(NATIVE)/c tests/native/classify_check.c \
-		-o build/neon/classify_check
+	$(AARCH64_CC) $(CHECK_FLAGS) -static tests/native/classify_check.c -o build/neon/classify_check
 	$(AARCH64_RUN) build/neon/classify_check
 
+# Runs the check of the C shims here, then compiles and links both checks for Windows.
+# On Debian: apt-get install gcc-mingw-w64-x86-64-win32
+test-mingw:
+	mkdir -p build/mingw
+	$(CC) $(CHECK_FLAGS) -pthread tests/native/system_check.c -o build/mingw/system_check
+	build/mingw/system_check
+	$(MINGW_CC) $(CHECK_FLAGS) tests/native/system_check.c -o build/mingw/system_check.exe
+	$(MINGW_CC) $(CHECK_FLAGS) tests/native/classify_check.c -o build/mingw/classify_check.exe
+
+# The wheel is built from the sdist, so a file that the sdist lacks fails here.
+dist: $(VENV)/installed
+	rm -rf dist
+	$(PIP) build
+	$(BIN)/python -m build --quiet --outdir dist .
+
+test-wheel: dist
+	tools/check_install.sh dist/*.whl $(PYTHONS)
+
+# Installs the last commit, not the working tree.
+test-git:
+	tools/check_install.sh "git+file://$(CURDIR)" $(PYTHONS)
+
 clean:
-	rm -rf $(VENV) build dist *.egg-info .*_cache $(NATIVE)/*.so
+	rm -rf $(VENV) build dist site *.egg-info .*_cache $(NATIVE)/*.so
 	find . -name __pycache__ -prune -exec rm -rf {} +

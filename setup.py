@@ -10,16 +10,19 @@ from setuptools import Extension, setup
 NATIVE = Path("polars_tokenizer/_native")
 SANITIZE = os.environ.get("POLARS_TOKENIZER_SANITIZE") == "1"
 # Changing a flag triggers no rebuild, so each configuration has a folder of its own.
+# The generated C is the same for all of them.
 BUILD = Path("build") / ("sanitize" if SANITIZE else "release")
 
 # No flag names a CPU: SIMD functions carry their own target and are chosen at run time.
 if sys.platform == "win32":
-    compile_flags, link_flags = ["/O2"], []
+    compile_flags, link_flags = ["/O2", "/utf-8"], []
 elif SANITIZE:
     link_flags = ["-pthread", "-fsanitize=address,undefined"]
     compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all"]
 else:
-    compile_flags, link_flags = ["-pthread", "-O3", "-g0", "-Wno-sign-compare"], ["-pthread"]
+    link_flags = ["-pthread"]
+    # On Arm, compilers fuse multiplications with additions, which would round scores differently.
+    compile_flags = [*link_flags, "-O3", "-g0", "-ffp-contract=off", "-Wno-sign-compare"]
 
 extensions = [
     Extension(
@@ -38,7 +41,7 @@ extensions = [
 setup(
     ext_modules=cythonize(
         extensions,
-        build_dir=str(BUILD / "c"),
+        build_dir="build/c",
         compiler_directives={
             "language_level": 3,
             "autotestdict": False,

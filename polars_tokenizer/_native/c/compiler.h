@@ -9,6 +9,9 @@
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "polars_tokenizer needs a little-endian CPU"
 #endif
+#if UINTPTR_MAX != UINT64_MAX
+#error "polars_tokenizer needs a 64-bit Python"
+#endif
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #if defined(_WIN32)
-#include <windows.h>
+#include "win32.h"
 static inline void *pt_pages_new(size_t size) {
     return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }

@@ -29,9 +29,9 @@ static inline int pt_atomic_replace(int64_t *cell, int64_t expected, int64_t val
 #define PT_STACK_BYTES (2 << 20)
 
 #ifdef _WIN32
-#define WIN32_LEAN_AND_MEAN
 #include <process.h>
-#include <windows.h>
+
+#include "win32.h"
 typedef HANDLE pt_thread_handle;
 #else
 #include <pthread.h>
