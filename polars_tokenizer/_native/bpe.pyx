@@ -8,7 +8,8 @@ from .buffer cimport Buffer, buffer_empty, buffer_free
 from .cuts cimport Seams, cut_stage, seams_add_dropped, seams_add_vocabulary
 from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text, Vocabulary
 from .lexicon cimport Lexicon, Words, words_longest
-from .merge cimport NO_ID, Merges, merge_kept, merge_plainly, merges_build, merges_free
+from .merge cimport merge_kept, merge_plainly
+from .pair_table cimport NO_ID, Merges, merges_build, merges_free
 from .pattern cimport (
     CL100K, GPT2, O200K, UNSPANNED, Pattern, always_splits, piece_end, splits_before,
 )

@@ -6,7 +6,8 @@ from libc.string cimport memset
 
 from .buffer cimport Buffer, buffer_empty, buffer_free
 from .engine cimport Vocabulary
-from .merge cimport Merges, add_pair, merge_plainly, merges_free, merges_start
+from .merge cimport merge_plainly
+from .pair_table cimport Merges, add_pair, merges_free, merges_start
 from .vocabulary cimport checked_vocabulary, words_of
 
 

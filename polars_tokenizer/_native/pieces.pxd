@@ -4,7 +4,7 @@ from libc.stdint cimport uint16_t
 
 from .buffer cimport Buffer
 from .lexicon cimport Words
-from .merge cimport Merges
+from .pair_table cimport Merges
 from .stage cimport Stage
 
 

@@ -37,13 +37,13 @@ from .lexicon cimport Words, words_longest
 from .merge cimport (
     MAX_SEGMENT_BYTES,
     MAX_SEGMENTS,
-    Merges,
     Segment,
     merge_kept,
     merge_segments,
     segment_ids,
 )
 from .pages cimport pages_free
+from .pair_table cimport Merges
 from .split cimport list_bits
 from .stage cimport STAGE_BYTES, STAGE_PADDING, Stage
 
