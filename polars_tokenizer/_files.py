@@ -3,7 +3,10 @@
 import errno
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
 
@@ -27,7 +30,7 @@ def read_limited(path: FilePath) -> bytes:
 
 
 def check_writable(path: FilePath) -> None:
-    """Raise the OSError that `write_atomically` would, as far as it can be foreseen."""
+    """Raise the OSError that `open_atomically` would, as far as it can be foreseen."""
     target = Path(path)
     folder = Path(os.path.realpath(target)).parent
     if target.is_dir():
@@ -46,13 +49,21 @@ def check_writable(path: FilePath) -> None:
 
 
 def write_atomically(path: FilePath, content: bytes) -> None:
-    """Replace a file with `content`, or else leave it as it was. Links and permissions stay."""
+    with open_atomically(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def open_atomically(path: FilePath) -> Iterator[BinaryIO]:
+    """Replace a file with what the block writes, or else leave it as it was.
+
+    Links and permissions stay. An OSError in the block is taken to concern this file.
+    """
     check_writable(path)
+    target = Path(path)
     try:
-        if _is_stream(Path(path)):
-            Path(path).write_bytes(content)
-        else:
-            _replace(Path(os.path.realpath(path)), content)
+        with target.open("wb") if _is_stream(target) else _replacing(target) as file:
+            yield file
     except OSError as error:
         # The user knows nothing of the temporary file that the error may name.
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
@@ -63,13 +74,15 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def _replace(target: Path, content: bytes) -> None:
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
             if target.exists():
                 temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(target)

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from polars_tokenizer._cli import main, reading
+from polars_tokenizer._cli import batches, main
 from support import run_python
 
 CELLS = ['She said "no", twice; déjà vu', "two\r\nlines\n", " padded ", "007", "NA", "", "1.50"]
@@ -101,7 +101,7 @@ SAVED_FORMS = {
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_tables_as_people_save_them(count, total, monkeypatch, form):
-    monkeypatch.setattr(reading, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2)
     name, content, flags = SAVED_FORMS[form]
     assert count({name: content}, *flags.split()) == (0, f"{total} {name}\n", "")
 
@@ -145,7 +145,7 @@ MISTAKES = {
     "both": ("a", "", "--model gpt-4 --tokenizer r50k_base", "not allowed"),
     "encoding": ("a", "", "--encoding hex", "unknown text encoding"),
     "separator": ("a.csv", "", "--separator ab", "one character"),
-    "skip rows": ("a.csv", "", "--skip-rows -1", "number of lines"),
+    "skip rows": ("a.csv", "", "--skip-rows -1", "whole number"),
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 from typing import Any
 
 from polars_tokenizer import compute
@@ -17,6 +18,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     parser = subparsers.add_parser("count", help=summary, description=f"{summary.capitalize()}.")
     add_input_options(parser)
     add_tokenizer_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=run)
 
 
@@ -24,17 +26,26 @@ def run(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.files)
     tokenizer = tokenizer_from(arguments)
     width = 10 if len(sources) > 1 else 1
-    totals = []
+    files: list[dict[str, Any]] = []
     for source in sources:
+        rows = tokens = 0
         try:
-            total = sum(compute.total(batch, tokenizer).as_py() for batch in read_text(source))
+            for batch in read_text(source):
+                rows += len(batch)
+                tokens += compute.total(batch, tokenizer).as_py()
         except USER_ERRORS as error:
             report(error, source.name)
-        else:
-            totals.append(total)
-            print(f"{total:{width}} {source.name}", flush=True)
-    if len(totals) < len(sources):
-        return 1  # A sum that leaves out a file would pass for the whole.
-    if len(sources) > 1:
-        print(f"{sum(totals):{width}} total", flush=True)
-    return 0
+            continue
+        files.append({"file": source.name, "rows": rows, "tokens": tokens})
+        if not arguments.json:
+            name = f" {source.name}" if arguments.files else ""
+            print(f"{tokens:{width}}{name}", flush=True)
+    # A sum that leaves out a file would pass for the whole.
+    total = sum(file["tokens"] for file in files) if len(files) == len(sources) else None
+    if arguments.json:
+        print(
+            json.dumps({"tokenizer": tokenizer.name, "files": files, "tokens": total}), flush=True
+        )
+    elif total is not None and len(sources) > 1:
+        print(f"{total:{width}} total", flush=True)
+    return int(total is None)

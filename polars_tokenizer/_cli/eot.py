@@ -1,7 +1,6 @@
 """The `eot` command: train a tokenizer, and encode, decode or measure with it."""
 
 import argparse
-import errno
 import os
 import re
 import reprlib
@@ -18,9 +17,12 @@ from polars_tokenizer import EOTTokenizer
 from polars_tokenizer._entropy.settings import MODES
 from polars_tokenizer._files import check_writable
 
+from .errors import concerning
 from .options import add_reading_options, sources_from
 from .program import Parser, run
-from .reading import check_document_size, read_text
+from .reading import read_document, read_text
+from .source import Source, standard_input
+from .writing import check_not_input
 
 PROGRAM = "eot"
 
@@ -84,21 +86,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    output = Path(arguments.output)
-    if output.exists() and output.samefile(arguments.input):
-        raise ValueError(f"{arguments.output} is the input; pass another --output")
-    check_writable(output)
+    sources = sources_from(arguments, [arguments.input])
+    check_not_input(arguments.output, [source.name for source in sources])
+    check_writable(arguments.output)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         tokenizer = EOTTokenizer(
-            _documents(arguments),
+            _documents(sources),
             arguments.vocab_size,
             verbose=arguments.verbose,
             method=arguments.method,
         )
     for warning in caught:
         print(f"{PROGRAM}: warning: {warning.message}", file=sys.stderr)
-    tokenizer.save(output)
+    tokenizer.save(arguments.output)
     print(f"saved {len(tokenizer)} tokens to {arguments.output}", file=sys.stderr)
     return 0
 
@@ -110,7 +111,7 @@ def _encode(arguments: argparse.Namespace) -> int:
     elif arguments.file is not None:
         text = _file_bytes(arguments.file)
     else:
-        text = _standard_input()
+        text = read_document(standard_input())
     ids = tokenizer.with_mode(arguments.mode or tokenizer.mode).encode_to_numpy(text)
     # In slices, since an id takes many times the memory once it is a string.
     step = 1 << 16
@@ -125,7 +126,7 @@ def _decode(arguments: argparse.Namespace) -> int:
     tokenizer = EOTTokenizer.from_file(arguments.model)
     listed = arguments.tokens
     if listed is None:
-        listed = _standard_input().decode("utf-8-sig", "replace")
+        listed = read_document(standard_input()).decode("utf-8-sig", "replace")
     sys.stdout.buffer.write(tokenizer.decode_bytes(_parse_ids(listed)))
     sys.stdout.buffer.flush()
     return 0
@@ -142,7 +143,7 @@ def _parse_ids(listed: str) -> Iterator[int]:
 
 def _bench(arguments: argparse.Namespace) -> int:
     model = EOTTokenizer.from_file(arguments.model)
-    documents = list(_documents(arguments))
+    documents = list(_documents(sources_from(arguments, [arguments.input])))
     size = sum(map(len, documents))
     if not size:
         raise ValueError(f"{arguments.input}: there is no text to measure")
@@ -170,31 +171,28 @@ def _bench(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _documents(arguments: argparse.Namespace) -> Iterator[bytes]:
-    """Yield a table's cells without the nulls, or a plain file's bytes."""
-    (source,) = sources_from(arguments, [arguments.input])
-    if source.format == "text" and source.encoding == "utf-8":
-        yield _file_bytes(source.name)
-        return
-    try:
-        for batch in read_text(source):
-            for cell in batch.to_pylist():
-                if isinstance(cell, str | bytes):
-                    yield cell.encode() if isinstance(cell, str) else cell
-                elif cell is not None:
-                    raise ValueError(
-                        f"column {source.column!r} is {batch.type}, not text; pass another --column"
-                    )
-    except ValueError as error:
-        raise ValueError(f"{source.name}: {error}") from error
+def _documents(sources: list[Source]) -> Iterator[bytes]:
+    """Yield each table's cells without the nulls, and each plain file's bytes."""
+    for source in sources:
+        with concerning(source.name):
+            if source.format == "text" and source.encoding == "utf-8" and not source.by_line:
+                with source.open() as stream:
+                    yield read_document(stream)
+            else:
+                yield from _cells(source)
+
+
+def _cells(source: Source) -> Iterator[bytes]:
+    for batch in read_text(source):
+        for cell in batch.to_pylist():
+            if isinstance(cell, str | bytes):
+                yield cell.encode() if isinstance(cell, str) else cell
+            elif cell is not None:
+                raise ValueError(
+                    f"column {source.column!r} is {batch.type}, not text; pass another --column"
+                )
 
 
 def _file_bytes(name: str) -> bytes:
-    check_document_size(Path(name))
-    return Path(name).read_bytes()
-
-
-def _standard_input() -> bytes:
-    if sys.stdin is None:
-        raise OSError(errno.EBADF, "standard input is closed")
-    return sys.stdin.buffer.read()
+    with Path(name).open("rb") as stream:
+        return read_document(stream)

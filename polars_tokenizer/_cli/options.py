@@ -1,18 +1,29 @@
 """Options that commands share: how to read the files, and which tokenizer to use."""
 
 import argparse
+import errno
+import glob
+import os
+import re
+import sys
 from pathlib import Path
 
 from polars_tokenizer import Tokenizer, get_tokenizer
+from polars_tokenizer._bundled import NAMES
 from polars_tokenizer._catalog import is_model
 
 from .reading import READERS, format_of
-from .source import DEFAULT_COLUMN, Source
+from .source import DEFAULT_COLUMN, STANDARD_INPUT, Source
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     """Add `files`, and the options for reading them."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a text file or a table")
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a text file, a table, a glob, or - for standard input (default: standard input)",
+    )
     add_reading_options(parser)
 
 
@@ -39,15 +50,20 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--skip-rows",
-        type=_line_count,
+        type=whole_number,
         default=0,
         metavar="N",
-        help="lines to skip at the top of a CSV or JSON Lines file",
+        help="lines to skip at the top of a CSV or JSON Lines file, or with --lines",
     )
+    group.add_argument("--lines", action="store_true", help="make each line of a text file a row")
 
 
 def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source]:
-    """Return one Source for each file named."""
+    """Return one Source for each file named or matched, or for standard input if none is named."""
+    if not names and (sys.stdin is None or sys.stdin.isatty()):
+        raise ValueError("no input; name a file, or pipe text in")
+    if names.count(STANDARD_INPUT) > 1:
+        raise ValueError("standard input can be read only once")
     sources = [
         Source(
             name=name,
@@ -56,34 +72,85 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
             separator=arguments.separator,
             encoding=arguments.encoding,
             skip_rows=arguments.skip_rows,
+            by_line=arguments.lines,
         )
-        for name in names
+        for pattern in names or [STANDARD_INPUT]
+        for name in _matches(pattern)
     ]
+    first = "standard input" if sources[0].name == STANDARD_INPUT else sources[0].name
+    formats = {source.format for source in sources}
     # Otherwise a table with an unknown extension would be counted whole, header and all.
-    expects_table = arguments.column is not None or arguments.separator or arguments.skip_rows
-    if expects_table and all(source.format == "text" for source in sources):
+    skips_title = arguments.skip_rows and not arguments.lines
+    if formats == {"text"} and (arguments.column is not None or arguments.separator or skips_title):
         raise ValueError(
-            f"--column, --separator and --skip-rows apply to tables, but {sources[0].name} "
+            f"--column, --separator and --skip-rows apply to tables, but {first} "
             "is read as plain text; if it is a table, pass --format"
+        )
+    if arguments.lines and "text" not in formats:
+        raise ValueError(
+            f"--lines applies to text files, but {first} is read as a table; "
+            "if it is plain text, pass --format text"
         )
     return sources
 
 
+def _matches(pattern: str) -> list[str]:
+    """Expand a glob, which not every shell does. A file of that very name comes first."""
+    if os.path.lexists(pattern) or not re.search(r"[*?[]", pattern):
+        return [pattern]
+    found = glob.glob(pattern, recursive=True)  # noqa: PTH207, since Path.glob takes hidden files
+    files = sorted({name for name in found if not Path(name).is_dir()})
+    if not files:
+        raise FileNotFoundError(errno.ENOENT, "no file matches", pattern)
+    return files
+
+
 def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that `tokenizer_from` reads."""
-    group = parser.add_argument_group("tokenizer").add_mutually_exclusive_group()
-    group.add_argument("-t", "--tokenizer", help="a tokenizer's name (default: o200k_base)")
-    group.add_argument("-m", "--model", help="a model's name, such as gpt-4o")
+    group = parser.add_argument_group("tokenizer")
+    choice = group.add_mutually_exclusive_group()
+    choice.add_argument(
+        "-t", "--tokenizer", help="a tokenizer's name or file (default: o200k_base)"
+    )
+    choice.add_argument("-m", "--model", help="a model's name, such as gpt-4o")
+    group.add_argument(
+        "--pattern", metavar="NAME", help="the bundled tokenizer whose split a rank file uses"
+    )
+
+
+def tokenizer_file(arguments: argparse.Namespace) -> str | None:
+    """Return --tokenizer if it is meant as a path. A bundled name is never one."""
+    given: str | None = arguments.tokenizer
+    if not given or given in NAMES:
+        return None
+    if Path(given).is_file() or (re.search(r"[./\\]", given) and not is_model(given)):
+        return given
+    return None
 
 
 def tokenizer_from(arguments: argparse.Namespace) -> Tokenizer:
     """Return the tokenizer that --tokenizer or --model names."""
+    if path := tokenizer_file(arguments):
+        try:
+            return Tokenizer.from_file(path, pattern=arguments.pattern)
+        except ValueError as error:
+            raise ValueError(
+                re.sub(r"pattern (?=must be one|is for)", r"--\g<0>", str(error))
+            ) from error
+    if arguments.pattern is not None:
+        raise ValueError("--pattern is for rank files; pass one as --tokenizer")
     if is_model(arguments.tokenizer):
         raise ValueError(f"{arguments.tokenizer!r} is a model; pass it as --model")
     try:
         return get_tokenizer(arguments.tokenizer, model=arguments.model)
     except ValueError as error:
         raise ValueError(str(error).replace("tokenizer=", "--tokenizer")) from error
+
+
+def whole_number(value: str) -> int:
+    if not value.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {value!r}")
+    return int(value)
 
 
 def _separator(value: str) -> str:
@@ -99,9 +166,3 @@ def _encoding(value: str) -> str:
     except (LookupError, UnicodeError):
         raise argparse.ArgumentTypeError(f"unknown text encoding {value!r}") from None
     return value
-
-
-def _line_count(value: str) -> int:
-    if not value.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a number of lines, not {value!r}")
-    return int(value)

@@ -5,8 +5,11 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from polars_tokenizer._version import __version__
@@ -32,7 +35,8 @@ def run(parser: Parser, argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: int = arguments.run(arguments)
+        with _unwinding_on_signals():
+            status: int = arguments.run(arguments)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -43,3 +47,24 @@ def run(parser: Parser, argv: Sequence[str] | None) -> int:
         report(error, error.filename if isinstance(error, OSError) else None, parser.prog)
         return 1
     return status
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Turn a request to terminate into an exception, as Ctrl-C is, so that temporary files go."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [
+        number
+        for number in signal.Signals
+        # A signal that is ignored, as under nohup, stays so.
+        if is_main
+        and number.name in ("SIGTERM", "SIGHUP")
+        and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,32 +1,43 @@
-"""The one way that commands read files: `read_text` streams any format as Arrow arrays.
+"""The one way that commands read files: any format, streamed as Arrow batches.
 
-pyarrow is imported on use, which keeps --help and mistakes in arguments quick.
+Every file gives at least one batch, which may have no rows. pyarrow is imported on use, which
+keeps --help and mistakes in arguments quick.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
-from .records import csv_cells, json_values
-from .source import BYTE_ORDER_MARK, Source
+from .batches import string_batches
+from .columnar import read_arrow, read_parquet
+from .csv_files import read_csv
+from .json_lines import read_json_lines
+from .source import BYTE_ORDER_MARK, Also, Source
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# A batch is large enough to keep every thread busy and small enough to hold in memory.
-_BATCH_BYTES = 16 << 20
-_BATCH_ROWS = 1 << 16
 _DOCUMENT_LIMIT = 2 << 30
+_PROGRESS_DELAY_SECONDS = 0.5
 
 _FORMAT_BY_SUFFIX = {
+    ".arrow": "arrow",
+    ".arrows": "arrow",
     ".csv": "csv",
-    ".tsv": "csv",
+    ".feather": "arrow",
+    ".ipc": "arrow",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".tsv": "csv",
 }
 
 
@@ -36,78 +47,114 @@ def format_of(path: Path) -> str:
 
 
 def read_text(source: Source) -> Iterator[pa.Array]:
-    """Yield a file's text in batches of rows. A plain text file is one row."""
+    """Yield a file's text in batches of rows. A plain text file is one row, or one a line."""
+    for batch in read_tables(source, ()):
+        yield batch.column(0)
+
+
+def read_tables(source: Source, also: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Yield batches of the text and then the columns named, which are text in CSV and JSON."""
+    return _read(source, also)
+
+
+def read_all_columns(source: Source) -> Iterator[pa.RecordBatch]:
+    """Yield batches of every column, in the file's order."""
+    return _read(source, None)
+
+
+def read_document(stream: BinaryIO) -> bytes:
+    """Return all of a stream's bytes, unless they are too many for one row."""
+    if _size(stream) < _DOCUMENT_LIMIT:
+        # In blocks, since a pipe states no size and may never end.
+        content = bytearray()
+        while len(content) < _DOCUMENT_LIMIT:
+            block = stream.read(1 << 20)
+            if not block:
+                return bytes(content)
+            content += block
+    raise ValueError("a text file is one document, which must be smaller than 2 GiB")
+
+
+def _read(source: Source, also: Also) -> Iterator[pa.RecordBatch]:
     try:
-        yield from READERS[source.format](source)
+        with (
+            source.open() as stream,
+            _progress(source.name, stream) as advance,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            batches = READERS[source.format](source, stream, also)
+            # The other readers hold the GIL, and a thread that waits on a pipe can't be stopped.
+            if source.format in ("parquet", "arrow") and stream.seekable():
+                batches = _read_ahead(batches, thread)
+            for batch in batches:
+                yield batch
+                advance(batch.num_rows)
     except UnicodeError as error:
         raise ValueError(
             f"not {source.encoding} text; pass --encoding, such as utf-16 or windows-1252"
         ) from error
 
 
-def check_document_size(path: Path) -> None:
-    if path.stat().st_size >= _DOCUMENT_LIMIT:
-        raise ValueError("a text file is one document, which must be smaller than 2 GiB")
+def _read_ahead(
+    batches: Iterator[pa.RecordBatch], thread: ThreadPoolExecutor
+) -> Iterator[pa.RecordBatch]:
+    """Decode the next batch on another thread while the caller works on this one."""
+    coming = thread.submit(next, batches, None)
+    while (batch := coming.result()) is not None:
+        coming = thread.submit(next, batches, None)
+        yield batch
 
 
-def _read_document(source: Source) -> Iterator[pa.Array]:
-    check_document_size(source.path)
-    text = source.path.read_bytes().decode(source.encoding)
-    return _batches([text.removeprefix(BYTE_ORDER_MARK)])
+@contextmanager
+def _progress(name: str, stream: BinaryIO) -> Iterator[Callable[[int], object]]:
+    """Give a function to call with each batch's rows. A terminal shows bytes, or a pipe's rows."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda rows: None
+        return
+
+    from tqdm import tqdm
+
+    size = _size(stream)
+    with tqdm(
+        desc=name,
+        total=size or None,
+        unit="B" if size else " rows",
+        unit_scale=True,
+        delay=_PROGRESS_DELAY_SECONDS,
+        leave=False,
+    ) as bar:
+        yield lambda rows: bar.update(stream.tell() - bar.n if size else rows)
 
 
-def _read_parquet(source: Source) -> Iterator[pa.Array]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with source.path.open("rb") as stream:
-        try:
-            file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            names = file.schema_arrow.names
-            index = source.find_column(names)
-            if index is None:
-                raise source.missing_column(names)
-            for group in range(file.num_row_groups):
-                about = file.metadata.row_group(group)
-                rows = _BATCH_BYTES * about.num_rows // max(about.total_byte_size, 1)
-                for batch in file.iter_batches(
-                    min(max(rows, 1), _BATCH_ROWS), row_groups=[group], columns=[names[index]]
-                ):
-                    yield batch.column(names[index])
-        except pa.ArrowException as error:
-            raise ValueError(f"cannot be read as Parquet: {error}") from error
-
-
-def _batches(values: Iterable[str | None]) -> Iterator[pa.Array]:
-    rows: list[str | None] = []
-    size = 0
-    for value in values:
-        rows.append(value)
-        size += len(value or "")
-        if size >= _BATCH_BYTES or len(rows) >= _BATCH_ROWS:
-            yield _to_arrow(rows)
-            rows, size = [], 0
-    if rows:
-        yield _to_arrow(rows)
-
-
-def _to_arrow(rows: list[str | None]) -> pa.Array:
-    import pyarrow as pa
-
+def _size(stream: BinaryIO) -> int:
+    """Return a file's size, or 0 for a pipe."""
     try:
-        return pa.array(rows, pa.large_string())
-    except UnicodeEncodeError:
-        # JSON can spell a lone surrogate, which counts as U+FFFD, as it does in a Python string.
-        mended = [
-            row and row.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            for row in rows
-        ]
-        return pa.array(mended, pa.large_string())
+        return os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+    except io.UnsupportedOperation:
+        return 0
 
 
-READERS: dict[str, Callable[[Source], Iterator[pa.Array]]] = {
-    "text": _read_document,
-    "csv": lambda source: _batches(csv_cells(source)),
-    "jsonl": lambda source: _batches(json_values(source)),
-    "parquet": _read_parquet,
+def _read_plain(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
+    """Read a text file as a table of its name and its text."""
+    names = ["file", source.column]
+    positions = source.locate(names, also)
+    texts: Iterable[str]
+    if source.by_line:
+        texts = (_without_line_end(line) for line in source.lines(stream, newline="\n") if line)
+    else:
+        texts = [read_document(stream).decode(source.encoding).removeprefix(BYTE_ORDER_MARK)]
+    batches = string_batches(names, ((source.name, text) for text in texts))
+    return (batch.select(positions) for batch in batches)
+
+
+def _without_line_end(line: str) -> str:
+    return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
+
+
+READERS: dict[str, Callable[[Source, BinaryIO, Also], Iterator[pa.RecordBatch]]] = {
+    "text": _read_plain,
+    "csv": read_csv,
+    "jsonl": read_json_lines,
+    "parquet": read_parquet,
+    "arrow": read_arrow,
 }
