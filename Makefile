@@ -36,9 +36,12 @@ EXACTNESS_TESTS := $(patsubst %,tests/test_%.py,exactness sweeps decode cutting 
 test: build
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) "setuptools>=77" "Cython>=3.1,<4"
+	touch $@
+
+$(VENV)/installed: pyproject.toml $(VENV)/created
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	$(PIP) --no-build-isolation --editable ".[test]"
 	touch $@
