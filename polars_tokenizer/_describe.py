@@ -58,18 +58,75 @@ def describe(
     measures = {alias: position[key] for alias, key in aliases.items()}
     for index, name in enumerate(names):
         measures[f"tokens {index}"] = _count(position[name], tokenizer, model=model, strict=strict)
-        measures[f"bytes {index}"] = _size(position[name], schema[name])
+        measures[f"bytes {index}"] = byte_size(position[name], schema[name])
     measured = frame.lazy().rename(renamed).select(**measures).collect(engine="streaming")
 
     tables = []
     for index, name in enumerate(names):
-        figures = _figures(pl.col(f"tokens {index}"), pl.col(f"bytes {index}"))
-        if keys:
-            table = measured.group_by(*aliases, maintain_order=True).agg(**figures)
-        else:
-            table = measured.select(**figures)
+        rows = measured.select(*aliases, tokens=f"tokens {index}", bytes=f"bytes {index}")
+        table = summarize(tally(rows, list(aliases)), list(aliases))
         tables.append(table.select(pl.lit(name).alias("column"), pl.all()).rename(aliases))
     return pl.concat(tables)
+
+
+def byte_size(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Return each row's size in bytes."""
+    if dtype == pl.Binary:
+        return text.bin.size()
+    # `count` reports a column that is not text, and a failed cast must not get ahead of it.
+    return text.cast(pl.String).str.len_bytes() if dtype in _TEXT_TYPES else pl.lit(0)
+
+
+def tally(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Merge the rows that share `keys` and `tokens`, giving their number `rows` and sum of `bytes`.
+
+    A tally is all that the figures need, and it grows with the distinct counts, not with the rows.
+    """
+    return rows.group_by(*keys, "tokens", maintain_order=True).agg(
+        rows=pl.len().cast(pl.Int64), bytes=pl.col("bytes").cast(pl.Int64).sum()
+    )
+
+
+def summarize(tallied: pl.DataFrame, keys: Sequence[str], sums: Sequence[str] = ()) -> pl.DataFrame:
+    """Return the keys, the FIGURES and the totals of the columns `sums` for a tally's groups."""
+    tokens, rows, counted, total = map(pl.col, ("tokens", "rows", "counted", "total"))
+    # All but the plainest aggregates are slow for many groups, so the rest works on whole columns.
+    first_appearance = pl.col("index").min().over(keys) if keys else 0
+    ascending = (
+        tallied.with_row_index()
+        .with_columns(
+            group=first_appearance,
+            counted=rows * tokens.is_not_null(),
+            total=rows * tokens,
+            bytes=pl.col("bytes") * tokens.is_not_null(),
+        )
+        .sort("group", "tokens")
+        .with_columns(through=counted.cum_sum())
+        .with_columns(
+            through=pl.col("through") - (pl.col("through") - counted).min().over("group"),
+            last=counted.sum().over("group") - 1,
+        )
+        # Polars' "nearest" rule: the position in the sorted counts is rounded, halves upward.
+        .with_columns(
+            pl.when(pl.col("through") > (pl.col("last") * q + 0.5).floor()).then(tokens).alias(name)
+            for name, q in QUANTILES.items()
+        )
+    )
+    aggregates = (
+        pl.col("rows", "counted", "total", "bytes", *sums).sum(),
+        pl.col(*QUANTILES).min(),
+        tokens.min().alias("min"),
+        tokens.max().alias("max"),
+    )
+    if keys:
+        groups = ascending.group_by(keys, maintain_order=True).agg(aggregates)
+    else:
+        groups = ascending.select(aggregates)
+    return groups.with_columns(
+        nulls=rows - counted,
+        mean=pl.when(counted > 0).then(total / counted),
+        bytes_per_token=pl.when(total > 0).then(pl.col("bytes") / total),
+    ).select(*keys, *FIGURES, *sums)
 
 
 def _names(argument: str, value: str | Sequence[str], schema: pl.Schema) -> list[str]:
@@ -78,25 +135,3 @@ def _names(argument: str, value: str | Sequence[str], schema: pl.Schema) -> list
         if not isinstance(name, str) or name not in schema:
             raise ValueError(f"{argument} names {name!r}, but the columns are {schema.names()}")
     return list(dict.fromkeys(map(str, names)))
-
-
-def _size(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.Binary:
-        return text.bin.size()
-    # `count` reports a column that is not text, and a failed cast must not get ahead of it.
-    return text.cast(pl.String).str.len_bytes() if dtype in _TEXT_TYPES else pl.lit(0)
-
-
-def _figures(counts: pl.Expr, sizes: pl.Expr) -> dict[str, pl.Expr]:
-    total = counts.cast(pl.Int64).sum()
-    total_size = sizes.filter(counts.is_not_null()).cast(pl.Int64).sum()
-    return {
-        "rows": pl.len().cast(pl.Int64),
-        "nulls": counts.null_count().cast(pl.Int64),
-        "total": total,
-        "mean": counts.mean(),
-        "min": counts.min(),
-        **{name: counts.quantile(q, "nearest").cast(pl.UInt32) for name, q in QUANTILES.items()},
-        "max": counts.max(),
-        "bytes_per_token": pl.when(total > 0).then(total_size / total),
-    }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ._files import FilePath
+    from ._view import TokenView
 
 Text = str | bytes | bytearray | memoryview
 
@@ -131,6 +132,15 @@ class Tokenizer:
     def id_to_bytes(self, id: SupportsIndex) -> bytes:
         """Return one token's bytes."""
         return self.decode_bytes([id])
+
+    def show(self, text: Text) -> TokenView:
+        """Return a view of `text` cut into its tokens: coloured in a notebook, plain when printed.
+
+        A long text is cut short, with a note.
+        """
+        from ._view import view_of
+
+        return view_of(self, text)
 
     def _with_settings(self, **settings: Any) -> Self:
         """Apply the settings of a `content_reference`. Most kinds of tokenizer have none."""
