@@ -196,6 +196,8 @@ def test_a_model_without_a_price_gets_its_counts(run):
         (["stats", "a.svg", "--plot", "./a.svg"], "a.svg is the input; pass another --plot"),
         (["models", "zebra"], "no model or tokenizer has 'zebra'"),
         (["show", "--file", "absent"], "absent: No such file"),
+        (["show", "--file", "\x1bc"], r"\x1bc: "),
+        (["stats", "\x1bc"], r"\x1bc: "),
         (["show", "--file", "a.svg"], "a.svg: not utf-8 text; pass --encoding"),
     ],
 )

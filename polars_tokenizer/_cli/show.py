@@ -9,6 +9,8 @@ import os
 import sys
 from typing import Any
 
+from polars_tokenizer._view import printable
+
 from .errors import PROGRAM, concerning
 from .options import _encoding, add_tokenizer_options, tokenizer_from
 from .reading import read_text
@@ -45,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
             encoding=arguments.encoding,
             skip_rows=0,
         )
-        with concerning(name):
+        with concerning(printable(name)):
             [[document]] = read_text(source)
         text = memoryview(document.as_buffer())
     elif os.path.isfile(text):  # noqa: PTH113, since Path fails on a long text

@@ -16,6 +16,7 @@ import polars as pl
 from polars_tokenizer import PriceInfo, cost
 from polars_tokenizer._describe import FIGURES, summarize
 from polars_tokenizer._files import check_writable
+from polars_tokenizer._view import printable
 
 from .errors import PROGRAM, concerning
 from .histogram import Bin, bars, bin_edges, fill_bins
@@ -63,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     by = list(dict.fromkeys(arguments.by))
     tally = Tally(tokenizer, by)
     for source in sources:
-        with concerning(source.name):
+        with concerning(printable(source.name)):
             tally.add(source)
 
     model = arguments.model
