@@ -2,9 +2,11 @@
 
 Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or with
 `__arrow_c_stream__`, and gives a `pyarrow.ChunkedArray`. An aggregate is a `pyarrow.Scalar`.
+`register` makes the count a function of `pyarrow.compute` itself.
 """
 
 from ._arrow import array_function as _spell
+from ._arrow_functions import register
 from ._columns import batching as _batching
 from ._columns import coding as _coding
 from ._columns import counting as _counting
@@ -25,6 +27,7 @@ __all__ = [
     "estimate_cost_details",
     "fits",
     "pack",
+    "register",
     "total",
     "truncate",
 ]

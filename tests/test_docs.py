@@ -1,41 +1,25 @@
-"""The manual's examples run: `python` blocks as code, `pycon` blocks as doctests.
+"""The manual's examples run, and its links lead somewhere.
 
-The blocks of one page run in order and share a namespace.
+The examples of one page run in order and share a namespace.
 """
 
-import doctest
 import re
 
 import pytest
 
+from manual import EXAMPLE, examples, read, run_examples
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLE = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# test_spark.py runs spark.md, and goes on to use its session.
+RUNNABLE_PAGES = [page for page in PAGES if examples(page) and page.name != "spark.md"]
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 
 
-def read(page):
-    return page.read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(read(page))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", RUNNABLE_PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = read(page)
-    namespace = {"__name__": "__main__"}
-    for block in EXAMPLE.finditer(text):
-        language, code = block.groups()
-        line = text.count("\n", 0, block.start(2))
-        if language == "python":
-            exec(compile("\n" * line + code, page, "exec"), namespace)
-        else:
-            test = doctest.DocTestParser().get_doctest(code, namespace, page.name, str(page), line)
-            runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
-            assert runner.run(test, clear_globs=False).failed == 0
-            namespace = test.globs
+    run_examples(page, examples(page), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,29 @@
+"""Run the manual's examples: `python` blocks as code, `pycon` blocks as doctests."""
+
+import doctest
+import re
+
+EXAMPLE = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples(page):
+    return list(EXAMPLE.finditer(read(page)))
+
+
+def run_examples(page, blocks, namespace):
+    """Run some of a page's examples in order, leaving what they define in `namespace`."""
+    namespace.setdefault("__name__", "__main__")
+    for block in blocks:
+        language, code = block.groups()
+        line = block.string.count("\n", 0, block.start(2))
+        if language == "python":
+            exec(compile("\n" * line + code, page, "exec"), namespace)
+        else:
+            test = doctest.DocTestParser().get_doctest(code, {}, page.name, str(page), line)
+            test.globs = namespace
+            runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+            assert runner.run(test, clear_globs=False).failed == 0
