@@ -1,14 +1,22 @@
-"""The `polars-tokenizer` command."""
+"""`polars-tokenizer count`, and through it the way that every command reads files."""
 
 import csv
 import io
+import itertools
 import json
+import os
+import sys
+import threading
+from base64 import b64encode
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from polars_tokenizer._cli import batches, main
+from polars_tokenizer._cli import batches, main, reading
+from polars_tokenizer._cli.source import Source
 from support import run_python
 
 CELLS = ['She said "no", twice; déjà vu', "two\r\nlines\n", " padded ", "007", "NA", "", "1.50"]
@@ -50,12 +58,25 @@ def parquet(**columns):
     return file.getvalue()
 
 
+def arrow(write=pl.DataFrame.write_ipc):
+    file = io.BytesIO()
+    write(pl.DataFrame({"id": range(8), "text": [*CELLS, None]}), file)
+    return file.getvalue()
+
+
 def test_a_text_file_is_counted_as_it_is_apart_from_a_bom(count, expected_counts):
     text = "one\r\n\r\n two\rthree \ufeff\0\n"
     line = f"{expected_counts([text])[0]} a.txt\n"
     assert count({"a.txt": text}) == count({"a.txt": "\ufeff" + text}) == (0, line, "")
     assert count({"a.txt": text.encode("utf-16")}, "--encoding", "utf-16") == (0, line, "")
     assert count({"empty": ""}) == (0, "0 empty\n", "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows forbids such names")
+def test_a_file_name_cannot_act_on_the_terminal(count):
+    status, out, err = count({"a\x1bc\n": "one", "b\x1bc\n": None})
+    assert (status, out.strip()) == (1, r"1 a\x1bc\n")
+    assert err == "polars-tokenizer: b\\x1bc\\n: No such file or directory\n"
 
 
 def test_several_files_get_a_sum(count, total):
@@ -95,6 +116,8 @@ SAVED_FORMS = {
     "jsonl with gaps": ("a.jsonl", '{"id": 0}\n{"text": null}\n' + JSONL, ""),
     "jsonl with a number": ("a.jsonl", JSONL.replace('"1.50"', "1.50"), ""),
     "parquet": ("a.parquet", parquet(id=range(8), text=[*CELLS, None]), ""),
+    "arrow file": ("a.arrow", arrow(), ""),
+    "arrow stream": ("a.arrow", arrow(pl.DataFrame.write_ipc_stream), ""),
     "categories": ("a.parquet", parquet(c=pl.Series(CELLS, dtype=pl.Categorical)), "--column c"),
 }
 
@@ -104,6 +127,115 @@ def test_tables_as_people_save_them(count, total, monkeypatch, form):
     monkeypatch.setattr(batches, "BATCH_ROWS", 2)
     name, content, flags = SAVED_FORMS[form]
     assert count({name: content}, *flags.split()) == (0, f"{total} {name}\n", "")
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_tables_through_a_pipe(count, total, monkeypatch, form):
+    name, content, flags = SAVED_FORMS[form]
+    flags = f"--format {reading.format_of(Path(name))} {flags}"
+    flags += " --separator tab" if form == "tsv" else ""
+    output, entrance = os.pipe()
+
+    def feed():
+        with os.fdopen(entrance, "wb") as pipe:
+            pipe.write(content if isinstance(content, bytes) else content.encode())
+
+    feeder = threading.Thread(target=feed)
+    feeder.start()
+    with os.fdopen(output) as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        assert count({}, *flags.split()) == (0, f"{total}\n", "")
+    feeder.join()
+
+
+FRAMINGS = [
+    (kind, separator, *rest)
+    for kind, separator in (("csv", ","), ("csv", ";"), ("jsonl", ","))
+    for rest in itertools.product(
+        ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "windows-1252"],
+        ["\n", "\r\n", "\r\n\r\n"],
+        ["", "Export", "Text", "Text,"],
+    )
+]
+
+
+def test_any_framing_gives_the_clean_count_or_names_a_flag_that_mends_it(count, total):
+    for kind, separator, encoding, end, title in FRAMINGS:
+        body = table(delimiter=separator, lineterminator=end, quoting=csv.QUOTE_NONNUMERIC)
+        body = body if kind == "csv" else JSONL.replace("\n", end)
+        files = {f"a.{kind}": ((title and title + end) + body).encode(encoding)}
+        needed = {
+            "--separator": separator != "," and separator,
+            "--encoding": not encoding.startswith("utf-8") and encoding,
+            "--skip-rows": title and "1",
+        }
+        needed = {flag: value for flag, value in needed.items() if value}
+        flags = []
+        while (result := count(files, *flags))[0]:
+            named = [flag for flag in needed if flag in result[2] and flag not in flags]
+            assert named, (files, flags, result)
+            flags += [named[0], needed[named[0]]]
+        assert result == (0, f"{total} a.{kind}\n", ""), (files, flags)
+
+
+def test_lines_are_rows_without_their_ends(count, expected_counts):
+    lines = ["one ", "", "two\rthree\u2028", "last"]
+    status, out, _ = count({"a": "\ufeffone \r\n\ntwo\rthree\u2028\nlast"}, "--lines", "--json")
+    tokens = sum(expected_counts(lines))
+    assert (status, json.loads(out)) == (
+        0,
+        {
+            "tokenizer": "o200k_base",
+            "files": [{"file": "a", "rows": 4, "tokens": tokens}],
+            "tokens": tokens,
+        },
+    )
+
+
+def test_json_has_no_sum_if_a_file_failed(count):
+    status, out, _ = count({"gone": None, "a": "one"}, "--json")
+    assert (status, json.loads(out)["tokens"]) == (1, None)
+
+
+def test_globs(count):
+    Path("d/e.txt").mkdir(parents=True)
+    count({"d/b.txt": "one two", "d/e.txt/a.txt": "one", "d/.c.txt": "x", "d/[b].txt": "a b c"})
+    found = [line.split()[1] for line in count({}, "**/*.txt")[1].splitlines()]
+    assert list(map(Path, found)) == list(
+        map(Path, ["d/[b].txt", "d/b.txt", "d/e.txt/a.txt", "total"])
+    )
+    assert count({}, "d/[b].txt") == (0, "3 d/[b].txt\n", "")
+
+
+def test_a_terminal_is_not_waited_on(count, monkeypatch):
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    assert count({}) == (1, "", "polars-tokenizer: no input; name a file, or pipe text in\n")
+
+
+def test_a_terminal_shows_progress(count, total, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(reading, "_PROGRESS_DELAY_SECONDS", 0)
+    status, out, err = count({"a.csv": table()})
+    assert (status, out) == (0, f"{total} a.csv\n")
+    assert "a.csv:   0%" in err
+
+
+def test_a_rank_file_as_the_tokenizer(count):
+    tokens = [*(bytes([byte]) for byte in range(256)), b"ab"]
+    Path("ranks").write_text(
+        "".join(f"{b64encode(token).decode()} {rank}\n" for rank, token in enumerate(tokens))
+    )
+    assert count({"a": "abab c"}, "-t", "ranks", "--pattern", "r50k_base") == (0, "4 a\n", "")
+    assert "--pattern must be one of" in count({"a": ""}, "-t", "ranks")[2]
+
+
+def test_batches_stay_small_where_parquet_stores_a_long_value_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_BYTES", 300_000)
+    pq.write_table(pa.table({"text": ["a" * 1000] * 5000}), tmp_path / "a")
+    source = Source(str(tmp_path / "a"), "parquet", "text", None, "utf-8", 0)
+    lengths = [len(batch) for batch in reading.read_text(source)]
+    assert sum(lengths) == 5000
+    assert max(lengths) <= 300
 
 
 def test_a_huge_cell(count):
@@ -137,6 +269,15 @@ MISTAKES = {
     "nested value": ("a.jsonl", '{"text": ["a"]}', "", "an array, not text"),
     "numbers": ("a.parquet", parquet(text=[1]), "", "int64"),
     "cut parquet": ("a.parquet", parquet(text=CELLS)[:-9], "", "Parquet"),
+    "cut arrow": ("a.arrow", arrow()[:-9], "", "Arrow IPC"),
+    "cut arrow stream": ("a.arrows", arrow(pl.DataFrame.write_ipc_stream)[:-20], "", "Arrow IPC"),
+    "arrow column": ("a.arrow", arrow(), "--column body", "the columns are 'id', 'text'"),
+    "joined with a bom": ("a.csv", "\ufefftext\na\n" * 2, "", "line 3 repeats the header"),
+    "lines of a table": ("a.csv", table(), "--lines", "--format text"),
+    "glob": ("*.csv", None, "", "*.csv: no file matches"),
+    "standard input twice": ("-", None, "-", "only once"),
+    "tokenizer file": ("a", "", "--tokenizer gone.json", "gone.json: No such file"),
+    "pattern without a file": ("a", "", "--pattern r50k_base", "rank files"),
     "directory": (".", None, "", "directory"),
     "table read as text": ("a.txt", table(), "--column text", "--format"),
     "model": ("a", "", "--model gpt4o", "gpt-4o"),

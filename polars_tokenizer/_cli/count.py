@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from polars_tokenizer import compute
+from polars_tokenizer._view import printable
 
 from .errors import USER_ERRORS, report
 from .options import add_input_options, add_tokenizer_options, sources_from, tokenizer_from
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             continue
         files.append({"file": source.name, "rows": rows, "tokens": tokens})
         if not arguments.json:
-            name = f" {source.name}" if arguments.files else ""
+            name = f" {printable(source.name)}" if arguments.files else ""
             print(f"{tokens:{width}}{name}", flush=True)
     # A sum that leaves out a file would pass for the whole.
     total = sum(file["tokens"] for file in files) if len(files) == len(sources) else None

@@ -29,6 +29,8 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
     positions = source.locate(header, also, _header_advice(header, source.column, separator))
 
     def body() -> Iterator[Row]:
+        # A title that is the column's name passes for a header, until the real one follows it.
+        may_be_title = sum(map(bool, header)) == 1
         for line, row in rows:
             if len(row) != len(header):
                 if _is_blank(row):
@@ -39,12 +41,14 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
                     f"{_TITLE_ADVICE}"
                 )
             # Files that were joined may carry a byte order mark at each seam.
-            if row[0] == BYTE_ORDER_MARK + header[0] or (len(row) > 1 and row == header):
+            is_seam = row[0] == BYTE_ORDER_MARK + header[0] or (len(row) > 1 and row == header)
+            if is_seam or (may_be_title and source.column.casefold() in map(str.casefold, row)):
                 raise ValueError(
                     f"line {line} repeats the header; remove it, or pass {_TITLE_ADVICE}"
                 )
             # A spreadsheet saves an empty row as separators alone.
             if len(row) == 1 or any(row):
+                may_be_title = False
                 yield [row[index] for index in positions]
 
     return string_batches([header[index] for index in positions], body())

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from polars_tokenizer._view import printable
+
 PROGRAM = "polars-tokenizer"
 
 # What the library and the readers raise for a bad argument, column, value or file.
@@ -13,7 +15,7 @@ USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
 def report(error: Exception, path: str | None = None, program: str = PROGRAM) -> None:
     """Print the cause of `error`, after the name of the file that it concerns."""
     subject = "" if path is None else f"{path}: "
-    print(f"{program}: {subject}{_cause(error)}", file=sys.stderr)
+    print(printable(f"{program}: {subject}{_cause(error)}"), file=sys.stderr)
 
 
 @contextmanager
@@ -22,7 +24,7 @@ def concerning(path: str) -> Iterator[None]:
     try:
         yield
     except USER_ERRORS as error:
-        raise ValueError(f"{path}: {_cause(error)}") from error
+        raise ValueError(f"{printable(path)}: {_cause(error)}") from error
 
 
 def _cause(error: Exception) -> str:

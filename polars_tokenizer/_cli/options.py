@@ -44,7 +44,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--encoding",
-        type=_encoding,
+        type=text_encoding,
         default="utf-8",
         help="the encoding of text, CSV and JSON Lines files (default: utf-8)",
     )
@@ -118,7 +118,12 @@ def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def tokenizer_file(arguments: argparse.Namespace) -> str | None:
+def input_files(arguments: argparse.Namespace, sources: list[Source]) -> list[str]:
+    """Return the names of all that a command reads, including the tokenizer's file."""
+    return [source.name for source in sources] + list(filter(None, [_tokenizer_file(arguments)]))
+
+
+def _tokenizer_file(arguments: argparse.Namespace) -> str | None:
     """Return --tokenizer if it is meant as a path. A bundled name is never one."""
     given: str | None = arguments.tokenizer
     if not given or given in NAMES:
@@ -130,7 +135,7 @@ def tokenizer_file(arguments: argparse.Namespace) -> str | None:
 
 def tokenizer_from(arguments: argparse.Namespace) -> Tokenizer:
     """Return the tokenizer that --tokenizer or --model names."""
-    if path := tokenizer_file(arguments):
+    if path := _tokenizer_file(arguments):
         try:
             return Tokenizer.from_file(path, pattern=arguments.pattern)
         except ValueError as error:
@@ -160,7 +165,7 @@ def _separator(value: str) -> str:
     return separator
 
 
-def _encoding(value: str) -> str:
+def text_encoding(value: str) -> str:
     try:
         "".encode(value)
     except (LookupError, UnicodeError):

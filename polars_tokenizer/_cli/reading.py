@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from polars_tokenizer._view import printable
+
 from .batches import string_batches
 from .columnar import read_arrow, read_parquet
 from .csv_files import read_csv
@@ -116,7 +118,7 @@ def _progress(name: str, stream: BinaryIO) -> Iterator[Callable[[int], object]]:
 
     size = _size(stream)
     with tqdm(
-        desc=name,
+        desc=printable(name),
         total=size or None,
         unit="B" if size else " rows",
         unit_scale=True,

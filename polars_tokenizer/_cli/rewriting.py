@@ -15,14 +15,15 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_tokenizer._files import open_atomically
+from polars_tokenizer._view import printable
 
 from .errors import concerning
 from .json_lines import HOLDS_JSON
 from .options import (
     add_input_options,
     add_tokenizer_options,
+    input_files,
     sources_from,
-    tokenizer_file,
     whole_number,
 )
 from .reading import read_all_columns, read_tables
@@ -83,8 +84,7 @@ class Rewrite:
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> Rewrite:
         sources = sources_from(arguments, arguments.files)
-        inputs = [source.name for source in sources]
-        check_not_input(arguments.output, filter(None, [*inputs, tokenizer_file(arguments)]))
+        check_not_input(arguments.output, input_files(arguments, sources))
         return cls(sources, arguments.output, arguments.json)
 
     @property
@@ -110,7 +110,7 @@ class Rewrite:
             print(json.dumps({"output": self.output, **figures}), flush=True)
         else:
             listed = (f"{name.replace('_', ' ')} {value}" for name, value in figures.items())
-            print(f"{self.output}: {', '.join(listed)}", flush=True)
+            print(f"{printable(self.output)}: {', '.join(listed)}", flush=True)
 
     def _write(self, writer: Writer, batches: Generator[pa.RecordBatch]) -> None:
         import pyarrow as pa

@@ -9,10 +9,8 @@ import os
 import sys
 from typing import Any
 
-from polars_tokenizer._view import printable
-
 from .errors import PROGRAM, concerning
-from .options import _encoding, add_tokenizer_options, tokenizer_from
+from .options import add_tokenizer_options, text_encoding, tokenizer_from
 from .reading import read_text
 from .source import DEFAULT_COLUMN, STANDARD_INPUT, Source
 
@@ -25,7 +23,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     text.add_argument("-f", "--file", help="a file that holds the text")
     parser.add_argument(
         "--encoding",
-        type=_encoding,
+        type=text_encoding,
         default="utf-8",
         help="the encoding of the file or standard input (default: utf-8)",
     )
@@ -47,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             encoding=arguments.encoding,
             skip_rows=0,
         )
-        with concerning(printable(name)):
+        with concerning(name):
             [[document]] = read_text(source)
         text = memoryview(document.as_buffer())
     elif os.path.isfile(text):  # noqa: PTH113, since Path fails on a long text

@@ -16,7 +16,6 @@ import polars as pl
 from polars_tokenizer import PriceInfo, cost
 from polars_tokenizer._describe import FIGURES, summarize
 from polars_tokenizer._files import check_writable
-from polars_tokenizer._view import printable
 
 from .errors import PROGRAM, concerning
 from .histogram import Bin, bars, bin_edges, fill_bins
@@ -25,8 +24,8 @@ from .models import dollars, find_price
 from .options import (
     add_input_options,
     add_tokenizer_options,
+    input_files,
     sources_from,
-    tokenizer_file,
     tokenizer_from,
 )
 from .plot import check_plot, write_plot
@@ -60,11 +59,12 @@ def run(arguments: argparse.Namespace) -> int:
     tokenizer = tokenizer_from(arguments)
     if arguments.plot is not None:
         check_plot(arguments.plot)
-        _check_output(arguments.plot, [*(each.name for each in sources), tokenizer_file(arguments)])
+        check_not_input(arguments.plot, input_files(arguments, sources), option="--plot")
+        check_writable(arguments.plot)
     by = list(dict.fromkeys(arguments.by))
     tally = Tally(tokenizer, by)
     for source in sources:
-        with concerning(printable(source.name)):
+        with concerning(source.name):
             tally.add(source)
 
     model = arguments.model
@@ -78,14 +78,6 @@ def run(arguments: argparse.Namespace) -> int:
         summary.plot(arguments.plot, sources)
     print(summary.json() if arguments.json else summary.text(), flush=True)
     return 0
-
-
-def _check_output(path: str, inputs: Sequence[str | None]) -> None:
-    try:
-        check_not_input(path, filter(None, inputs))
-    except ValueError as error:
-        raise ValueError(str(error).replace("--output", "--plot")) from None
-    check_writable(path)
 
 
 @dataclass(frozen=True)

@@ -32,13 +32,13 @@ STANDARD_OUTPUT = "-"
 Writer = Callable[[BinaryIO, Iterator["pa.RecordBatch"]], None]
 
 
-def check_not_input(output: str, inputs: Iterable[str]) -> None:
+def check_not_input(output: str, inputs: Iterable[str], option: str = "--output") -> None:
     """Refuse an output that is one of the inputs, under whatever name or redirection."""
     target = _identity(sys.stdout if output == STANDARD_OUTPUT else output)
     for name in inputs if target else ():
         if target == _identity(sys.stdin if name == STANDARD_INPUT else name):
             subject = "standard output" if output == STANDARD_OUTPUT else output
-            raise ValueError(f"{subject} is the input; pass another --output")
+            raise ValueError(f"{subject} is the input; pass another {option}")
 
 
 def _identity(file: str | TextIO | None) -> tuple[int, int] | None:
