@@ -1,7 +1,6 @@
 """The Arrow spelling of the column functions: `tokens.compute.f`."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, cast
 
 from ._columns.column import ArrowArray, ArrowStream, Column, spell
@@ -27,10 +26,14 @@ class _ArrowColumn:
 
     def __init__(self, values: object) -> None:
         self.values = values
+        self._source: api.Source | None = None
 
-    @cached_property
+    @property
     def source(self) -> api.Source:
-        return api.Source(self.values)
+        # Python 3.11's cached_property has one lock for all instances, which a fork can leave held.
+        if self._source is None:
+            self._source = api.Source(self.values)
+        return self._source
 
     def beside(self, value: object) -> "_ArrowColumn | None":
         if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):

@@ -136,3 +136,31 @@ def test_a_child_forked_in_the_middle_of_calls_can_count():
         done.set()
     """
     assert output_of(code, POLARS_TOKENIZER_THREADS="4") == "00000"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.unsanitized
+def test_a_child_forked_while_a_thread_waits_for_its_input_can_count():
+    code = """
+        import os, signal, threading
+        import pyarrow as pa
+        from polars_tokenizer import compute
+
+        array = pa.array(["one two three"])
+        asked, forked = threading.Event(), threading.Event()
+
+        class SlowInput:
+            def __arrow_c_array__(self, requested_schema=None):
+                asked.set()
+                forked.wait()
+                return array.__arrow_c_array__()
+
+        threading.Thread(target=compute.count, args=[SlowInput()]).start()
+        asked.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            os._exit(compute.count(array)[0].as_py())
+        forked.set()
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert output_of(code) == "3"

@@ -1,8 +1,7 @@
-"""A tokenizer's file as the loaders see it: read once, and parsed at most once."""
+"""A tokenizer's file as the loaders see it: read once, and parsed once."""
 
 import json
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -15,17 +14,16 @@ class TokenizerFile:
     content: bytes
     # The caller's choice of a bundled tokenizer, for a format that holds no split pattern.
     pattern: str | None = None
-    # Why the content is not JSON. Reading `document` sets it.
-    json_fault: str | None = None
+    # The content as a JSON object. It is empty if the content is anything else.
+    document: dict[str, Any] = field(init=False, default_factory=dict)
+    # Why the content is not JSON.
+    json_fault: str | None = field(init=False, default=None)
 
-    @cached_property
-    def document(self) -> dict[str, Any]:
-        """The content as a JSON object. It is empty if the content is anything else."""
+    def __post_init__(self) -> None:
         try:
-            document = json.loads(self.content)
-        except (ValueError, RecursionError) as error:
-            self.json_fault = (
-                "nested too deeply" if isinstance(error, RecursionError) else str(error)
-            )
-            return {}
-        return document if isinstance(document, dict) else {}
+            if isinstance(document := json.loads(self.content), dict):
+                self.document = document
+        except ValueError as error:
+            self.json_fault = str(error)
+        except RecursionError:
+            self.json_fault = "nested too deeply"
