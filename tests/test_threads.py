@@ -3,6 +3,7 @@
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from string import ascii_lowercase
 
 import polars as pl
 import pyarrow as pa
@@ -34,6 +35,20 @@ def test_a_column(set_threads, threads, counts):
         assert compute.total(column).as_py() == sum(filter(None, counts))
         assert compute.decode(compute.encode(column)).to_pylist() == ROWS
     assert min(threads, 2) <= parallel.peak_threads() <= threads
+
+
+def test_threads_that_evict_each_others_cached_counts(set_threads, expected_counts):
+    """The words outnumber the shared entries, and many differ only in their second eight bytes."""
+    rng = random.Random(6)
+    stems = [" station", " qzxjvkw", " "]
+    rows = [
+        "".join(rng.choice(stems) + "".join(rng.choices(ascii_lowercase, k=5)) for _ in range(70))
+        for _ in range(10_000)
+    ]
+    expected, array = expected_counts(rows), pa.array(rows)
+    set_threads(6)
+    for _ in range(3):
+        assert compute.count(array).to_pylist() == expected
 
 
 def test_a_small_column_starts_no_thread(set_threads):

@@ -1,10 +1,11 @@
 """The BPE engine: stage, split, cut, resolve."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from .buffer cimport Buffer, buffer_empty, buffer_free
+from .cache cimport shared_entries_free
 from .cuts cimport Seams, cut_stage, seams_add_dropped, seams_add_vocabulary
 from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text, Vocabulary
 from .lexicon cimport Lexicon, Words, words_longest
@@ -31,6 +32,8 @@ cdef struct Tables:
     Seams seams
     const Words* unmerged
     uint8_t splits[1 << 16]
+    # The one part that changes after loading: see `resolver_new`.
+    int64_t shared_entries
 
 
 cdef struct Scratch:
@@ -40,10 +43,10 @@ cdef struct Scratch:
 
 
 cdef void* scratch_new(const Engine* engine) noexcept nogil:
-    cdef const Tables* tables = <const Tables*>engine.tables
+    cdef Tables* tables = <Tables*>engine.tables
     cdef Scratch* scratch = <Scratch*>calloc(1, sizeof(Scratch))
     if scratch != NULL:
-        scratch.resolver = resolver_new(&tables.merges, tables.unmerged)
+        scratch.resolver = resolver_new(&tables.merges, tables.unmerged, &tables.shared_entries)
         if scratch.resolver != NULL:
             return scratch
     free(scratch)
@@ -261,6 +264,7 @@ cdef class BpeEngine(EngineOwner):
 
     def __dealloc__(self):
         merges_free(&self.tables.merges)
+        shared_entries_free(self.tables.shared_entries)
 
     def reference_encode(self, bytes text not None):
         """The ids by the reference splitter and merge alone, which every shortcut must equal."""

@@ -4,12 +4,16 @@
 #
 # Pieces of up to 15 bytes live in a table of entries. Longer ones, and those with more ids than an
 # entry holds, are records in an arena, which is emptied when it fills.
+#
+# An engine's workers share one full-size table for counting, where the CPU moves such an entry
+# in one step. An entry is true by itself, so a race can lose or repeat one, but not make one wrong.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .compiler cimport load64
 from .pages cimport pages_free, pages_new
+from .threads cimport atomic_load, atomic_replace
 
 
 cdef enum:
@@ -27,11 +31,17 @@ cdef enum:
     PLACE_BITS = 21
 
 
-cdef struct Key:
-    # Bytes 0 to 7 of the piece, padded with zeros.
-    uint64_t low
-    # Bytes 8 to 14 << 8 | size << 4. In an entry, the lowest four bits are the token count.
-    uint64_t high
+cdef extern from "pair.h" nogil:
+    ctypedef struct Key "pt_pair":
+        # Bytes 0 to 7 of the piece, padded with zeros.
+        uint64_t low
+        # Bytes 8 to 14 << 8 | size << 4. In an entry, the lowest four bits are the token count.
+        uint64_t high
+
+    # A key in a table is only ever read and written by these.
+    Key key_load "pt_pair_load"(const Key* stored)
+    void key_store "pt_pair_store"(Key* stored, Key key)
+    bint keys_can_be_shared "pt_pairs_are_atomic"()
 
 
 cdef struct CountEntry:
@@ -57,9 +67,13 @@ cdef struct Record:
 
 
 cdef struct Cache:
-    # One mapping of `size` bytes holds the entries, the index and the arena. NULL until first use.
+    # NULL until first use.
     void* entries
+    # A mapping of `size` bytes holds the index, the arena, and the entries unless they are shared.
+    void* pages
     size_t size
+    # NULL, or the engine's cell for the address of its shared entries, which is 0 until they exist.
+    int64_t* shared
     # There are 2**bits entries, half as many words of index, and 16 bytes of arena for each entry.
     unsigned bits
     # What has been added, in entries. A record counts as four, for the arena that it takes.
@@ -88,55 +102,99 @@ cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
     return difference & 0 - <uint64_t>((stored.low ^ key.low | difference >> 4) == 0)
 
 
-cdef inline const Entry* entries_find(Entry* entries, size_t home, Key key) noexcept nogil:
-    """Look in every way, and move what is found to its home. NULL if it is not there."""
-    cdef size_t way
+cdef inline Entry entry_load(const Entry* stored) noexcept nogil:
+    cdef Entry entry
+    if Entry is CountEntry:
+        entry.key = key_load(&stored.key)
+    else:
+        entry = stored[0]
+    return entry
+
+
+cdef inline void entry_store(Entry* stored, Entry entry) noexcept nogil:
+    if Entry is CountEntry:
+        key_store(&stored.key, entry.key)
+    else:
+        stored[0] = entry
+
+
+cdef inline size_t entries_find(Entry* entries, size_t home, Key key) noexcept nogil:
+    """Look in every way, and move what is found to its home. Returns its token count, or 0."""
+    cdef size_t way, count
     cdef Entry found
     for way in range(WAYS):
-        if key_count(entries[home ^ way].key, key):
-            found = entries[home ^ way]
-            entries[home ^ way] = entries[home]
-            entries[home] = found
-            return entries + home
-    return NULL
+        found = entry_load(entries + (home ^ way))
+        count = key_count(found.key, key)
+        if count:
+            entry_store(entries + (home ^ way), entry_load(entries + home))
+            entry_store(entries + home, found)
+            return count
+    return 0
 
 
-cdef inline Entry* entries_add(Cache* cache, Entry* entries, Key key, size_t count) noexcept nogil:
+cdef inline void entries_add(Cache* cache, Entry* entries, Entry entry) noexcept nogil:
     """Take the home slot. Its tenant moves to a free way, or else evicts the last one."""
-    cdef size_t home = key_home(key, cache.bits), way = 0, step
+    cdef size_t home = key_home(_without_count(entry.key), cache.bits), way = 0, step
     cache.added += 1
     for step in range(WAYS - 1):
-        way += (way == step) & (entries[home ^ step].key.high != 0)
-    entries[home ^ way] = entries[home]
-    entries[home].key.low = key.low
-    entries[home].key.high = key.high | count
-    return entries + home
+        way += (way == step) & (key_load(&entries[home ^ step].key).high != 0)
+    entry_store(entries + (home ^ way), entry_load(entries + home))
+    entry_store(entries + home, entry)
+
+
+cdef inline Key _without_count(Key stored) noexcept nogil:
+    stored.high = stored.high >> 4 << 4
+    return stored
+
+
+cdef inline void* _shared_entries(int64_t* cell) noexcept nogil:
+    """The engine's shared entries, which the first to ask makes. NULL when out of memory."""
+    cdef void* made
+    if not atomic_load(cell):
+        made = pages_new(sizeof(CountEntry) << FULL_ENTRY_BITS)
+        if not atomic_replace(cell, 0, <int64_t>made):
+            shared_entries_free(<int64_t>made)
+    return <void*>atomic_load(cell)
+
+
+cdef inline void shared_entries_free(int64_t address) noexcept nogil:
+    pages_free(<void*>address, sizeof(CountEntry) << FULL_ENTRY_BITS)
 
 
 cdef inline bint cache_prepare(Cache* cache, Entry* entries) noexcept nogil:
-    """Make the cache, or grow it if it is small and nearly full. `entries` are its own.
+    """Make the cache, or grow it once it is nearly full or another worker's has grown.
 
-    Growing keeps the entries and drops the records. False when out of memory.
+    `entries` are its own. Growing keeps them and drops the records. False when out of memory.
     """
     cdef Cache old = cache[0]
-    cdef size_t slot, count
-    cdef Entry entry
-    if old.bits == FULL_ENTRY_BITS or (entries and old.added < 3 << SMALL_ENTRY_BITS - 2):
+    if old.bits == FULL_ENTRY_BITS:
         return True
-    cdef unsigned bits = FULL_ENTRY_BITS if entries else SMALL_ENTRY_BITS
-    cdef size_t size = sizeof(Entry) + 4 + 16 << bits
-    cdef Entry* grown = <Entry*>pages_new(size)
-    if grown == NULL:
+    cdef bint grows = (
+        old.added >= 3 << SMALL_ENTRY_BITS - 2 or (old.shared != NULL and atomic_load(old.shared))
+    )
+    if entries and not grows:
+        return True
+
+    cdef unsigned bits = FULL_ENTRY_BITS if grows else SMALL_ENTRY_BITS
+    cdef bint shares = grows and old.shared != NULL
+    cdef size_t size = (0 if shares else sizeof(Entry)) + 4 + 16 << bits, slot
+    cdef uint8_t* pages = <uint8_t*>pages_new(size)
+    if pages == NULL:
         return False
-    cdef uint8_t* index = <uint8_t*>(grown + (1 << bits))
-    cache[0] = Cache(grown, size, bits, 0, <uint64_t*>index, index + (4 << bits), 0)
+    cdef Entry* grown = <Entry*>(_shared_entries(old.shared) if shares else pages + (20 << bits))
+    if grown == NULL:
+        pages_free(pages, size)
+        return False
+    cache[0] = Cache(
+        grown, pages, size, old.shared, bits, 0, <uint64_t*>pages, pages + (4 << bits), 0
+    )
+
+    cdef Key key
     for slot in range(1 << old.bits if entries else 0):
-        entry = entries[slot]
-        count = entry.key.high & 15
-        if count:
-            entry.key.high -= count
-            entries_add(cache, grown, entry.key, count)[0] = entries[slot]
-    pages_free(old.entries, old.size)
+        key = _without_count(entries[slot].key)
+        if key.high and not (shares and entries_find(grown, key_home(key, bits), key)):
+            entries_add(cache, grown, entries[slot])
+    pages_free(old.pages, old.size)
     return True
 
 

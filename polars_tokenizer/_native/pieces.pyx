@@ -4,7 +4,7 @@ Memory latency is the bound, so each step runs over a block of pieces: it first 
 memory that all of them need, and then uses it.
 """
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy
 
@@ -25,6 +25,8 @@ from .cache cimport (
     entries_find,
     key_count,
     key_home,
+    key_load,
+    keys_can_be_shared,
     record_ids,
     record_key_set,
     record_matches,
@@ -116,18 +118,22 @@ cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
     return key
 
 
-cdef void* resolver_new(const Merges* merges, const Words* unmerged) noexcept nogil:
+cdef void* resolver_new(
+    const Merges* merges, const Words* unmerged, int64_t* shared_entries
+) noexcept nogil:
     cdef Resolver* self = <Resolver*>calloc(1, sizeof(Resolver))
     if self != NULL:
         self.merges, self.unmerged = merges, unmerged
+        if keys_can_be_shared():
+            self.count_cache.shared = shared_entries
     return self
 
 
 cdef void resolver_free(void* resolver) noexcept nogil:
     cdef Resolver* self = <Resolver*>resolver
     if self != NULL:
-        pages_free(self.count_cache.entries, self.count_cache.size)
-        pages_free(self.ids_cache.entries, self.ids_cache.size)
+        pages_free(self.count_cache.pages, self.count_cache.size)
+        pages_free(self.ids_cache.pages, self.ids_cache.size)
         buffer_free(&self.merge_work)
         buffer_free(&self.long_ids)
         free(self)
@@ -140,15 +146,14 @@ cdef inline void remember(
     cdef const uint32_t* ids = NULL
     cdef Key key = key_of(piece, size)
     cdef RecordKey record_key
-    cdef Entry* entry
+    cdef Entry entry
+    entry.key = key
+    entry.key.high |= count
     if Entry is IdsEntry:
         ids = self.ids_at + (piece - self.text)
-        if size <= MAX_ENTRY_BYTES and count <= ENTRY_IDS:
-            entry = entries_add(self.cache, entries, key, count)
-            memcpy(entry.ids, ids, ENTRY_IDS * sizeof(uint32_t))
-            return
-    elif size <= MAX_ENTRY_BYTES:
-        entries_add(self.cache, entries, key, count)
+        memcpy(entry.ids, ids, ENTRY_IDS * sizeof(uint32_t))
+    if size <= MAX_ENTRY_BYTES and (Entry is CountEntry or count <= ENTRY_IDS):
+        entries_add(self.cache, entries, entry)
         return
     record_key_set(&record_key, piece, size, key)
     records_add(self.cache, &record_key, count, ids)
@@ -290,7 +295,7 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
         homes[index] = entry = entries + key_home(key, bits)
         prefetch(entry)
     for index in range(count):
-        counts[index] = found = key_count(homes[index].key, keys[index])
+        counts[index] = found = key_count(key_load(&homes[index].key), keys[index])
         if Entry is IdsEntry:
             # What spills past the piece is overwritten when later pieces get their ids.
             memcpy(self.ids_at + offsets[index], homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
@@ -305,11 +310,10 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
         record_count += not is_short
     for miss in range(short_count):
         index = missed[miss]
-        entry = entries_find(entries, homes[index] - entries, keys[index])
-        if entry != NULL:
-            counts[index] = key_count(entry.key, keys[index])
+        counts[index] = entries_find(entries, homes[index] - entries, keys[index])
+        if counts[index]:
             if Entry is IdsEntry:
-                copy_ids(self, first + index, entry.ids)
+                copy_ids(self, first + index, homes[index].ids)
         elif Entry is IdsEntry:
             for_records[record_count] = first + index
             record_count += 1

@@ -1,8 +1,9 @@
-/* Checks the shims for threads, atomics, pages and bits. It is also what MinGW compiles. */
+/* Checks the shims for threads, atomics, pairs, pages and bits. It is also what MinGW compiles. */
 #include <stdio.h>
 
 #include "compiler.h"
 #include "pages.h"
+#include "pair.h"
 #include "threads.h"
 
 enum { THREADS = 4, ADDITIONS = 100000, TABLE_BYTES = 3 << 20 };
@@ -39,6 +40,27 @@ static int atomics_work(void) {
            pt_atomic_replace(&cell, large, 3) && pt_atomic_add(&cell, 1) == 3 && cell == 4;
 }
 
+static _Alignas(16) pt_pair shared_pair;
+
+/* Every pair that is stored has equal words, so unequal ones are parts of two stores. */
+static void race_on_pair(void *torn) {
+    for (uint64_t i = 0; i < 100 * ADDITIONS; i++) {
+        pt_pair seen = pt_pair_load(&shared_pair);
+        *(int *)torn |= seen.low != seen.high;
+        pt_pair_store(&shared_pair, (pt_pair){i, i});
+    }
+}
+
+static int pairs_stay_whole(void) {
+    if (!pt_pairs_are_atomic()) return 1;
+    int torn[2] = {0, 0};
+    pt_thread other = {.function = race_on_pair, .argument = &torn[0]};
+    if (!pt_thread_start(&other)) return 0;
+    race_on_pair(&torn[1]);
+    pt_thread_join(&other);
+    return !torn[0] && !torn[1];
+}
+
 static int pages_are_zeroed(void) {
     uint8_t *table = pt_pages_new(TABLE_BYTES);
     if (!table) return 0;
@@ -60,8 +82,9 @@ static int bits_are_found(void) {
 int main(void) {
     if (!threads_work()) return puts("threads are wrong"), 1;
     if (!atomics_work()) return puts("atomics are wrong"), 1;
+    if (!pairs_stay_whole()) return puts("pairs are torn"), 1;
     if (!pages_are_zeroed()) return puts("pages are wrong"), 1;
     if (!bits_are_found()) return puts("bit scans are wrong"), 1;
-    puts("threads, atomics, pages and bit scans work");
+    puts("threads, atomics, pairs, pages and bit scans work");
     return 0;
 }
