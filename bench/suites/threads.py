@@ -28,6 +28,10 @@ def as_batches(kilobytes: int, column: pl.Series) -> list[Any]:
     return [array[start : start + rows] for start in range(0, len(array), rows)]
 
 
+def as_one_batch(column: pl.Series) -> list[Any]:
+    return [column.to_arrow()]
+
+
 def load_serial(tokenizer: str) -> Operation:
     count = load_compute("count", tokenizer)
     return lambda arrays: [count(array) for array in arrays]
@@ -42,6 +46,9 @@ def native_threads(job: Passes) -> list[Contender]:
     return [Contender("one thread", job), Contender("two threads", job, threads=2)]
 
 
+# Polars copies the value of a one-row frame, on one thread, before it runs any expression.
+ARROW_COUNT = Passes(as_one_batch, load_serial, digest_count_arrays)
+
 # The package's own limit stays at one, so that any gain comes from releasing the GIL.
 PYTHON_THREADS = [
     Contender("one thread", Passes(as_halves, load_serial, digest_count_arrays)),
@@ -54,9 +61,11 @@ def run(options: Options) -> Iterator[Row]:
     column = datasets.corpus(corpus, options.megabytes)
     row = datasets.huge_row(min(HUGE_ROW_MEGABYTES, options.megabytes))
     sample = datasets.corpus(corpus, min(ALL_CALLS_MEGABYTES, options.megabytes))
+    row_name = f"one {row.bytes / 1e6:.2g} MB row"
     workloads = [
         (f"{corpus} column", column, native_threads(our_count())),
-        (f"one {row.bytes / 1e6:.2g} MB row", row, native_threads(our_count())),
+        (f"{row_name}, Polars", row, native_threads(our_count())),
+        (f"{row_name}, Arrow", row, native_threads(ARROW_COUNT)),
         (f"{corpus}, Python threads", column, PYTHON_THREADS),
     ]
     for kilobytes in CALL_KILOBYTES:
