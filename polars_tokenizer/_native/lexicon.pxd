@@ -2,6 +2,7 @@
 # merge makes.
 
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memchr
 
 from .trie cimport NO_TOKEN, Trie, trie_longest
 
@@ -12,11 +13,26 @@ cdef struct Words:
     const uint32_t* ids
     # Whether some word starts with a byte.
     uint8_t is_first[256]
+    # The byte that all words start with, or -1 if they differ.
+    int only_first
 
 
 cdef class Lexicon:
     cdef Words words
     cdef bytes ids
+
+
+cdef inline size_t words_next_start(
+    const Words* words, const uint8_t* text, size_t at, size_t size
+) noexcept nogil:
+    """The first place from `at` on where a word may start, or `size`."""
+    cdef const uint8_t* found
+    if words.only_first >= 0:
+        found = <const uint8_t*>memchr(text + at, words.only_first, size - at)
+        return size if found == NULL else found - text
+    while at < size and not words.is_first[text[at]]:
+        at += 1
+    return at
 
 
 cdef inline size_t words_longest(

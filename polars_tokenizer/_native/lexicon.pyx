@@ -18,6 +18,8 @@ cdef class Lexicon:
                     f"a token that is matched whole must have 1 to {<int>MAX_TOKEN_BYTES:,} bytes"
                 )
             self.words.is_first[<uint8_t>word[0]] = True
+        firsts = {word[0] for word in words}
+        self.words.only_first = firsts.pop() if len(firsts) == 1 else -1
         cdef bytes blob = b"".join(entries)
         cdef bytes offsets = array("I", accumulate(map(len, entries), initial=0)).tobytes()
         cdef Vocabulary vocabulary = Vocabulary(

@@ -10,7 +10,7 @@ from libc.string cimport memchr, memcmp, memset
 
 from .buffer cimport Buffer, buffer_append, buffer_free
 from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, engine_locate
-from .lexicon cimport Lexicon, Words, words_longest
+from .lexicon cimport Lexicon, Words, words_longest, words_next_start
 from .nfc cimport Nfc, nfc_append, nfc_find, nfc_is_stable
 from .trie cimport NO_TOKEN
 from .unicode cimport is_continuation
@@ -117,7 +117,7 @@ cdef inline Passage passage_at(const Tables* tables, const Text* text, size_t st
     cdef Passage passage
     while at < text.length:
         if not added.is_first[text.data[at]]:
-            at += 1
+            at = words_next_start(added, text.data, at, text.length)
             continue
         size = words_longest(added, text.data + at, text.length - at, &passage.added_id)
         if size and passage.added_id != MASK:
