@@ -53,10 +53,11 @@ $(VENV)/installed-%: $(VENV)/installed
 build: $(VENV)/installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(NATIVE)/*.pyx $(NATIVE)/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint $(NATIVE)/*.pyx $(NATIVE)/*.pxd
 	$(BIN)/mypy
 
 docs: $(VENV)/installed-docs
