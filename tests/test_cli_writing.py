@@ -168,7 +168,7 @@ def test_parquet_columns_keep_their_types(run):
         {
             "text": pl.Series(list("abcde"), dtype=pl.Categorical),
             "kind": pl.Series(list("xyzzy"), dtype=pl.Enum(list("xyz"))),
-            "price": [Decimal("1.50")] * 5,
+            "price": pl.Series([Decimal("1.50")] * 5, dtype=pl.Decimal(38, 2)),
             "when": [datetime.datetime(2024, 1, 2, tzinfo=datetime.UTC)] * 5,
             "bytes": [b"\xff"] * 5,
         }
@@ -178,6 +178,15 @@ def test_parquet_columns_keep_their_types(run):
     assert_frame_equal(pl.read_parquet("out.parquet"), frame.cast({"text": pl.String}))
     assert run("chunk a.parquet -n 9 -o out.arrow")[0] == 0
     assert pl.read_ipc("out.arrow")["kind"].to_list() == list("xyzzy")
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_categories_keep_their_text(run, suffix):
+    rows = {"text": ["a", "b", "c"], "kind": ["y", None, "x"], "kinds": [["y", "x"], [], ["z"]]}
+    types = {"kind": pl.Categorical, "kinds": pl.List(pl.Categorical)}
+    pl.DataFrame(rows, schema_overrides=types).write_parquet("a.parquet")
+    assert run(f"truncate a.parquet -n 9 -o out.{suffix}")[0] == 0
+    assert FORMATS[suffix][1](f"out.{suffix}").to_dict(as_series=False) == rows
 
 
 def test_json_values_survive(run):

@@ -82,16 +82,28 @@ def _without_dictionaries(batch: pa.RecordBatch) -> pa.RecordBatch:
     """An Arrow file has one dictionary for a column, and each of our batches has its own."""
     import pyarrow as pa
 
-    return batch.cast(
-        pa.schema(
-            field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
-            for field in batch.schema
-        )
-    )
+    return batch.cast(pa.schema(map(_decoded, batch.schema)))
+
+
+def _decoded(field: pa.Field) -> pa.Field:
+    """Return the field with each dictionary's type replaced by that of its values."""
+    import pyarrow as pa
+
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_decoded, kind))
+    elif pa.types.is_large_list(kind):
+        kind = pa.large_list(_decoded(kind.value_field))
+    elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(_decoded(kind.value_field), getattr(kind, "list_size", -1))
+    return field.with_type(kind)
 
 
 def write_json_lines(file: BinaryIO, batches: Iterator[pa.RecordBatch]) -> None:
-    for batch in batches:
+    # Polars 1.30 would write a category's code for its text.
+    for batch in map(_without_dictionaries, batches):
         keys = [json.dumps(name, ensure_ascii=False) for name in batch.schema.names]
         values = map(_json_values, batch.schema, batch.columns)
         members = [f"{key}:" + column for key, column in zip(keys, values, strict=True)]
@@ -101,11 +113,14 @@ def write_json_lines(file: BinaryIO, batches: Iterator[pa.RecordBatch]) -> None:
 
 def _json_values(field: pa.Field, column: pa.Array) -> pl.Series:
     """Return each of the column's values as JSON."""
+    import pyarrow as pa
+
     refusal = f"JSON cannot hold column {field.name!r}, which is {field.type}; write Parquet"
     if _holds_bytes(field.type):
         raise ValueError(refusal)
     try:
-        frame = pl.DataFrame(pl.Series("v", column))
+        # Polars 1.30 panics on a list of strings that does not arrive in a table.
+        frame = pl.DataFrame(pa.table({"v": column}))
         if field.metadata == HOLDS_JSON:
             return frame.to_series().fill_null("null")
         objects = frame.select(pl.struct("v").struct.json_encode()).to_series()

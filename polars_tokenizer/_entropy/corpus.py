@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from .._arrow import ArrowArray, ArrowStream
 
@@ -119,6 +120,10 @@ def _values(corpus: Any) -> Iterator[object]:
         yield corpus
     elif hasattr(corpus, "columns"):
         raise TypeError(f"the corpus must be one column, not a {type(corpus).__name__}")
+    elif isinstance(corpus, pl.Series):
+        # Polars 1.30 cannot export a Categorical as an Arrow stream.
+        for start in range(0, len(corpus), _ROWS_AT_ONCE):
+            yield from corpus.slice(start, _ROWS_AT_ONCE).to_list()
     elif hasattr(corpus, "__arrow_c_stream__") or hasattr(corpus, "__arrow_c_array__"):
         yield from _arrow_values(corpus)
     elif isinstance(corpus, Iterable):
