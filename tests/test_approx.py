@@ -16,16 +16,18 @@ def estimates(rows, *arguments, **options):
 
 
 def by_definition(rows, vocabulary):
-    weights = struct.unpack("<65536h", (DATA / f"{vocabulary}.weights").read_bytes())
+    weights = struct.unpack("<131072h", (DATA / f"{vocabulary}.weights").read_bytes())
 
     def estimate(data):
         units = sum(weights[a + 256 * b] for a, b in pairwise(b"\xff" + data + b"\xff"))
+        for (quad,) in (struct.unpack_from("<I", data, at) for at in range(len(data[:256]) - 3)):
+            units += weights[65536 + (quad * 0x9E3779B1 % 2**32 >> 16)]
         return min(max((units + 512) // 1024, 1), len(data))
 
     return [None if row is None else estimate(row.encode()) for row in rows]
 
 
-def test_an_estimate_is_the_bounded_sum_of_its_pairs(vocabulary):
+def test_an_estimate_is_the_bounded_sum_of_its_weights(vocabulary):
     runs = [character * 5000 for character in " a\n\0😀"]
     rows = ["", None, *map(chr, range(0x250)), *runs, *mixed_rows(500)]
     assert estimates(rows, vocabulary) == by_definition(rows, vocabulary)

@@ -1,13 +1,15 @@
 """Fit the weights of `approx_count`. Run it on Debian 12, with NumPy and SciPy installed.
 
-A row's estimate is the sum of one weight per pair of adjacent bytes. The fit is a ridge regression
-in which pairs of the same kind share a term, so that a pair that was never seen gets its kind's
-weight. None of the packages below is a source of the benchmark, which measures the errors.
+A row's estimate is the sum of one weight per pair of adjacent bytes, and one per hash of four bytes
+near its start. The fit is a ridge regression in which pairs of the same kind share a term, so that
+a pair that was never seen gets its kind's weight. None of the packages below is a source of the
+benchmark, which measures the errors.
 """
 
 import random
 import string
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -24,6 +26,9 @@ from tools.data_files import DATA, write_atomically
 
 # As in polars_tokenizer/_native/estimating.pyx.
 PAIRS = 1 << 16
+QUADS = 1 << 16
+QUAD_MULTIPLIER = 0x9E3779B1
+QUAD_REACH = 256
 UNITS_PER_TOKEN = 1 << 10
 EDGE = b"\xff"
 
@@ -78,7 +83,7 @@ def lines(paragraphs: Iterable[str], rng: random.Random) -> Iterator[str]:
 # Megabytes from each source, and the shape of its rows.
 SAMPLES: list[tuple[float, Shaper, list[Source]]] = [
     (0.7, documents, ENGLISH + CODE),
-    (0.3, sentences, ENGLISH),
+    (1.5, sentences, ENGLISH),
     (0.03, lines, CODE + EMOJI),
     (2.5, foreign, TRANSLATED),
     (0.8, cjk, TRANSLATED),
@@ -112,6 +117,21 @@ def pair_counts(rows: list[str]) -> sparse.csr_array:
     return counts
 
 
+def quad_counts(rows: list[str]) -> sparse.csr_array:
+    """How often the first bytes of each row have four adjacent ones with each hash."""
+    hashes = [
+        [
+            int.from_bytes(text[at : at + 4], "little") * QUAD_MULTIPLIER % 2**32 >> 16
+            for at in range(len(text) - 3)
+        ]
+        for text in (row.encode()[:QUAD_REACH] for row in rows)
+    ]
+    quads, starts = list(chain.from_iterable(hashes)), np.cumsum([0, *map(len, hashes)])
+    counts = sparse.csr_array((np.ones(len(quads)), quads, starts), shape=(len(rows), QUADS))
+    counts.sum_duplicates()
+    return counts
+
+
 def pair_terms() -> sparse.csr_array:
     """The terms that add up to each pair's weight. Shared ones are scaled to be penalized less."""
     byte_class = np.array(
@@ -131,31 +151,33 @@ def pair_terms() -> sparse.csr_array:
     )
 
 
-def fit(pairs: sparse.csr_array, counts: NDArray[np.uint32]) -> NDArray[np.float64]:
-    """Each pair's weight in tokens. A row's variance is taken to grow as its count does."""
-    terms, precision = pair_terms(), 1 / counts
+def fit(features: sparse.csr_array, counts: NDArray[np.uint32]) -> NDArray[np.float64]:
+    """Each pair's and quad's weight in tokens. A row's variance is taken to grow with its count."""
+    terms = sparse.block_diag([pair_terms(), sparse.eye_array(QUADS)], format="csr")
+    precision = 1 / counts
     # Where nothing is known: four ASCII bytes to a token, and a token for any other byte.
-    prior = np.where(np.arange(PAIRS) // 256 < 0x80, 0.25, 1.0)
+    prior = np.append(np.where(np.arange(PAIRS) // 256 < 0x80, 0.25, 1.0), np.zeros(QUADS))
     shape = (terms.shape[1],) * 2
 
     def correlate(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(terms.T @ (pairs.T @ (precision * values)))
+        return np.asarray(terms.T @ (features.T @ (precision * values)))
 
-    normal = LinearOperator(shape, lambda x: correlate(pairs @ (terms @ x)) + RIDGE * x)
-    diagonal = (pairs @ terms).power(2).T @ precision + RIDGE
-    target = correlate(counts - pairs @ prior)
+    normal = LinearOperator(shape, lambda x: correlate(features @ (terms @ x)) + RIDGE * x)
+    diagonal = (features @ terms).power(2).T @ precision + RIDGE
+    target = correlate(counts - features @ prior)
     solution, _ = cg(normal, target, rtol=1e-8, maxiter=300, M=sparse.diags_array(1 / diagonal))
     return np.asarray(prior + terms @ solution)
 
 
 def main() -> None:
     rows = training_rows()
-    pairs, frame = pair_counts(rows), pl.DataFrame({"text": rows})
+    features = sparse.hstack([pair_counts(rows), quad_counts(rows)], format="csr")
+    frame = pl.DataFrame({"text": rows})
     print(f"{len(rows):,} rows, {sum(map(corpora.size, rows)) / 1e6:.1f} MB")
     for name in TOKENIZERS:
         counts = frame.select(tokens.count("text", name)).to_series().to_numpy()
-        weights = np.rint(fit(pairs, counts) * UNITS_PER_TOKEN).astype("<i2")
-        errors = np.abs(pairs @ weights / UNITS_PER_TOKEN / counts - 1)
+        weights = np.rint(fit(features, counts) * UNITS_PER_TOKEN).astype("<i2")
+        errors = np.abs(features @ weights / UNITS_PER_TOKEN / counts - 1)
         print(f"{name}: median error {np.median(errors):.1%} on the fitted rows", flush=True)
         write_atomically(DATA / f"{name}.weights", weights.tobytes())
 

@@ -1,6 +1,7 @@
 """The kernel that estimates counts: a row's is the sum of a weight per pair of adjacent bytes.
 
-tools/fit_estimates.py writes the weights.
+In a short row the errors of single words don't average out, so a *quad*, four adjacent bytes, near
+a row's start adds a correction. tools/fit_estimates.py writes the weights.
 """
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t
@@ -20,6 +21,10 @@ cdef enum:
     TOKENIZERS = 4
     # A pair's number is its first byte plus 256 times its second.
     PAIRS = 1 << 16
+    # A quad's number is its hash. Their weights follow the pairs'.
+    QUADS = 1 << 16
+    QUAD_REACH = 256
+    WEIGHTS = PAIRS + QUADS
     UNITS_PER_TOKEN = 1 << 10
     # Stands before and after each row. UTF-8 never uses it.
     EDGE = 0xFF
@@ -28,7 +33,7 @@ cdef enum:
 # Written once, on import, so that no call needs the GIL or a lock.
 cdef const char* names[TOKENIZERS]
 names[:] = [b"o200k_base", b"cl100k_base", b"p50k_base", b"r50k_base"]
-cdef int16_t tables[TOKENIZERS][PAIRS]
+cdef int16_t tables[TOKENIZERS][WEIGHTS]
 
 
 cdef int load_tables() except -1:
@@ -39,9 +44,9 @@ cdef int load_tables() except -1:
         path = os.path.join(folder, names[i].decode("ascii") + ".weights")
         with open(path, "rb") as file:
             content = file.read()
-        if len(content) != PAIRS * sizeof(int16_t):
+        if len(content) != WEIGHTS * sizeof(int16_t):
             raise ImportError(f"{path} is damaged; reinstall the package")
-        memcpy(tables[i], <const char*>content, PAIRS * sizeof(int16_t))
+        memcpy(tables[i], <const char*>content, WEIGHTS * sizeof(int16_t))
     return 0
 
 
@@ -63,12 +68,19 @@ cdef inline int four_pairs(const int16_t* weights, const uint8_t* data) noexcept
     return weights[even & 0xFFFF] + weights[even >> 16] + weights[odd & 0xFFFF] + weights[odd >> 16]
 
 
+cdef inline int quad(const int16_t* weights, const uint8_t* data) noexcept nogil:
+    return weights[PAIRS + (<uint32_t>(load32(data) * 0x9E3779B1U) >> 16)]
+
+
 cdef inline uint32_t estimate(const int16_t* weights, const Text* text) noexcept nogil:
     if text.length == 0:
         return 0
     cdef const uint8_t* at = text.data
     cdef const uint8_t* last = at + text.length - 1
     cdef int64_t units = weights[EDGE | at[0] << 8] + weights[last[0] | EDGE << 8]
+    cdef size_t end
+    for end in range(3, min(text.length, <size_t>QUAD_REACH)):
+        units += quad(weights, at + end - 3)
     while last - at >= 8:
         units += four_pairs(weights, at) + four_pairs(weights, at + 4)
         at += 8
