@@ -47,6 +47,9 @@ def describe(
         names = _names("columns", columns, schema)
     if not names:
         raise ValueError(f"there is no text column to describe; the columns are {dict(schema)}")
+    for name in names:
+        if schema[name] not in (*_TEXT_TYPES, pl.Binary, pl.Null):
+            raise TypeError(f"column {name!r} is {schema[name]}, not text")
     for key in keys:
         if key in ("column", *FIGURES):
             raise ValueError(f"the result has its own {key!r} column; rename the one in `by`")
@@ -73,8 +76,7 @@ def byte_size(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Return each row's size in bytes."""
     if dtype == pl.Binary:
         return text.bin.size()
-    # `count` reports a column that is not text, and a failed cast must not get ahead of it.
-    return text.cast(pl.String).str.len_bytes() if dtype in _TEXT_TYPES else pl.lit(0)
+    return text.cast(pl.String).str.len_bytes()
 
 
 def tally(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:

@@ -160,6 +160,8 @@ def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Token
 
     The names are o200k_base (the default), cl100k_base, p50k_base and r50k_base.
     """
+    if isinstance(name, Tokenizer):
+        raise ValueError("get_tokenizer takes a name; this is a Tokenizer already")
     name = bundled_name(name, model)
     if name not in _bundled_tokenizers:
         tokenizer = Tokenizer(

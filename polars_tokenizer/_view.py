@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import cycle, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from ._text import mend_surrogates
+
 if TYPE_CHECKING:
     from ._tokenizer import Text, Tokenizer
 
@@ -123,8 +125,7 @@ def _code_point(code: int) -> str:
 def _head(text: Text) -> bytes:
     """Return the start of the bytes that a tokenizer reads for `text`, in whole characters."""
     if isinstance(text, str):
-        units = text[:_HEAD_SIZE].encode("utf-16-le", "surrogatepass")
-        return units.decode("utf-16-le", "replace").encode()
+        return mend_surrogates(text[:_HEAD_SIZE]).encode()
     data = bytes(text)
     end = _HEAD_SIZE
     while _HEAD_SIZE - 3 < end < len(data) and data[end] & 0xC0 == 0x80:

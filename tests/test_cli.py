@@ -246,6 +246,43 @@ def test_a_lone_surrogate_in_json_counts_as_a_replacement_character(count):
     assert count({"a.jsonl": '{"text": "a\\ud83db"}\n{"text": null}'})[1] == "3 a.jsonl\n"
 
 
+UNQUOTED = 'id\ttext\n1\t"Best ever\n2\tBroke\n3\tIt is 24"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags", "cells"),
+    [
+        ("a.tsv", UNQUOTED, "--format unquoted", ['"Best ever', "Broke", 'It is 24"']),
+        ("a.tsv", UNQUOTED, "--separator tab", ["Best ever\n2\tBroke\n3\tIt is 24"]),
+        ("a.csv", "text\ntext\nhello\n", "--skip-rows 0", ["text", "hello"]),
+        ("a.csv", "text\ntext\nhello\n", "--skip-rows 1", ["hello"]),
+        ("a.csv", ",text\n0,Text\n1,hello\n", "--skip-rows 0", ["Text", "hello"]),
+    ],
+)
+def test_each_reading_of_an_ambiguous_file(count, expected_counts, name, content, flags, cells):
+    (file,) = json.loads(count({name: content}, "--json", *flags.split())[1])["files"]
+    assert (file["rows"], file["tokens"]) == (len(cells), sum(expected_counts(cells)))
+
+
+def test_files_on_both_sides_of_an_option(count):
+    Path("b").write_text("two words")
+    assert count({"a": "one"}, "--model", "gpt-4", "b")[1].split()[-2:] == ["3", "total"]
+    assert count({"a": "one"}, "--modest", "b")[0] == 2
+
+
+def test_closed_standard_output(count, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        status, _, err = count({"a": "one"})
+    assert (status, err) == (1, "polars-tokenizer: standard output is closed\n")
+
+
+def parquet_of_invalid_strings():
+    file = io.BytesIO()
+    pq.write_table(pa.table({"text": pa.array([b"caf\xe9"]).view(pa.string())}), file)
+    return file.getvalue()
+
+
 MISTAKES = {
     "csv column": ("a.csv", table(), "--column body", "the columns are 'id', 'text'"),
     "jsonl column": ("a.jsonl", JSONL, "--column body", "the columns are 'id', 'text'"),
@@ -262,6 +299,10 @@ MISTAKES = {
     "unquoted comma": ("a.csv", "id,text\n1,a\n2,b,c\n", "", "line 3 has 3 cells"),
     "open quote": ("a.csv", 'id,text\n1,"a\n2,b\n', "", "line 2 has a quote"),
     "joined files": ("a.csv", "id,text\n1,a\nid,text\n", "", "line 3 repeats the header"),
+    "tsv without quoting": ("a.tsv", UNQUOTED, "", "lines 2 to 4; pass --format unquoted"),
+    "quote in a tsv cell": ("a.tsv", 'id\ttext\n1\t"Hi" she said\n', "", "--format unquoted"),
+    "row like the header": ("a.csv", "text\ntext\nhello\n", "", "--skip-rows 0"),
+    "strings that are not utf-8": ("a.parquet", parquet_of_invalid_strings(), "", "Invalid UTF8"),
     "empty csv": ("a.csv", "", "", "no header"),
     "cut jsonl": ("a.jsonl", JSONL[:-5], "", "line 7 is not JSON"),
     "json array": ("a.jsonl", '[{"text": "a"}]', "", "not a JSON object"),

@@ -292,3 +292,25 @@ def test_stopping_midway_leaves_the_old_output(tmp_path, name):
     assert output.read_text() == "precious"
     if name != "SIGKILL":
         assert (status, list(tmp_path.iterdir())) == (128 + number, [output])
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "encode -o ids.npy", "count", "stats"])
+def test_an_error_names_the_row_of_the_file(run, command):
+    pl.DataFrame({"text": [b"a"] * 7 + [b"b\xff"]}).write_parquet("bad.parquet")
+    status, _, err = run(f"{command} bad.parquet")
+    assert (status, err) == (1, "polars-tokenizer: bad.parquet: invalid UTF-8 in row 7 at byte 1\n")
+
+
+def test_empty_columns_after_the_last_are_left_out(run):
+    Path("a.csv").write_text("id,text,,\n1,hello,,\n")
+    assert run("truncate -n 3 a.csv")[:2] == (0, '{"id":"1","text":"hello"}\n')
+    Path("a.csv").write_text("id,text,,\n1,hello,,a note\n")
+    assert "line 2 has a cell in a column without a name" in run("truncate -n 3 a.csv")[2]
+
+
+def test_shards_without_rows_or_values_take_the_others_types(run):
+    shards = ["", '{"text": "a", "n": 1}', '{"text": "b", "n": null}', ""]
+    for number, shard in enumerate(shards):
+        Path(f"{number}.jsonl").write_text(shard)
+    assert run("truncate -n 3 *.jsonl -o out.parquet")[0] == 0
+    assert pl.read_parquet("out.parquet").rows() == [("a", 1), ("b", None)]

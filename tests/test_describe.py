@@ -94,7 +94,7 @@ def test_the_source_is_read_once():
         ({"by": "x"}, ValueError, "no text column"),
         ({"by": "total"}, ValueError, "rename"),
         ({"model": "nothing"}, ValueError, "unknown model"),
-        ({"columns": "total"}, pl.exceptions.ComputeError, "(?i)int64"),
+        ({"columns": "total"}, TypeError, "column 'total' is Int64"),
         ({"frame": ["a"]}, TypeError, "list"),
     ],
 )

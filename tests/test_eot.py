@@ -250,3 +250,9 @@ def test_importing_the_package_imports_nothing_heavy():
         print([name for name in ("numpy", "pyarrow", "tqdm") if name in sys.modules])
     """
     assert output_of(code) == "[]"
+
+
+def test_training_reads_a_lone_surrogate_as_a_replacement_character():
+    assert EOTTokenizer(["a\ud83db ab"] * 50, 259).encode("a\ufffdb ab") == EOTTokenizer(
+        ["a\ufffdb ab"] * 50, 259
+    ).encode("a\ufffdb ab")

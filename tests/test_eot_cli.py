@@ -139,3 +139,10 @@ def test_a_mistake_gets_one_line_and_changes_nothing(eot, line, cause):
     assert (output, errors[:5], errors.count("\n")) == (b"", "eot: ", 1)
     assert cause in errors
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_training_reads_every_input_as_bytes_however_utf8_is_spelled(eot):
+    Path("more.bin").write_bytes(DATA[::-1])
+    assert eot("train -i data.bin -i more.bin --encoding UTF8 -v 300 -o both.json")[0] == 0
+    EOTTokenizer([DATA, DATA[::-1]], 300).save("expected.json")
+    assert Path("both.json").read_bytes() == Path("expected.json").read_bytes()

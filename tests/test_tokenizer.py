@@ -121,3 +121,10 @@ def test_it_is_immutable(o200k):
             setattr(o200k, attribute, 1)
     o200k.special_tokens().clear()
     assert o200k.special_tokens()
+
+
+@pytest.mark.parametrize("method", ["count", "encode", "encode_with_offsets"])
+@pytest.mark.parametrize("dtype", [str, object])
+def test_an_array_of_strings_is_not_a_text(method, dtype):
+    with pytest.raises(TypeError, match="not ndarray"):
+        getattr(tokens.get_tokenizer(), method)(np.array(["hello world"], dtype))

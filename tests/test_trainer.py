@@ -240,7 +240,7 @@ def test_thinning_keeps_some_of_every_block():
     [
         ("abc", {"vocab_size": 100}, ValueError, "vocab_size must be from 256"),
         ("abc", {"vocab_size": MAX_VOCAB_SIZE + 1}, ValueError, "vocab_size must be from 256"),
-        ("abc", {"vocab_size": 300.0}, TypeError, "vocab_size must be an integer"),
+        ("abc", {"vocab_size": 300.0}, ValueError, "vocab_size must be an integer"),
         ("abc", {"method": "bpe"}, ValueError, "method must be"),
         ("", {}, ValueError, "corpus is empty"),
         ([None, b""], {}, ValueError, "corpus is empty"),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from polars_tokenizer._text import mend_surrogates
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -38,7 +40,7 @@ def _to_batch(names: Sequence[str], rows: list[Row]) -> pa.RecordBatch:
     import pyarrow as pa
 
     columns = [_to_array([row[index] for row in rows]) for index in range(len(names))]
-    return pa.RecordBatch.from_arrays(columns, names=list(map(_mend, names)))
+    return pa.RecordBatch.from_arrays(columns, names=list(map(mend_surrogates, names)))
 
 
 def _to_array(cells: list[str | None]) -> pa.Array:
@@ -47,9 +49,5 @@ def _to_array(cells: list[str | None]) -> pa.Array:
     try:
         return pa.array(cells, pa.large_string())
     except UnicodeEncodeError:
-        return pa.array([cell and _mend(cell) for cell in cells], pa.large_string())
-
-
-def _mend(text: str) -> str:
-    """JSON can spell a lone surrogate, which counts as U+FFFD, as it does in a Python string."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        # JSON can spell a lone surrogate.
+        return pa.array([cell and mend_surrogates(cell) for cell in cells], pa.large_string())

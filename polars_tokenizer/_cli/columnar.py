@@ -37,6 +37,8 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
                     columns=None if also is None else list(dict.fromkeys(names)),
                     use_threads=False,
                 ):
+                    # The reader does not check that strings are UTF-8.
+                    batch.validate(full=True)
                     # The stated size counts a repeated value once, so go by what was read too.
                     rows = rows_per_batch(batch.num_rows, batch.nbytes)
                     file.reader.set_batch_size(min(rows, most))
@@ -61,7 +63,7 @@ def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Reco
             positions = source.locate(reader.schema.names, also)
             is_empty = True
             for whole in batches:
-                # Unlike Parquet's, this reader trusts the file's offsets.
+                # The reader trusts the file's offsets and strings.
                 batch = whole.select(positions)
                 batch.validate(full=True)
                 step = rows_per_batch(batch.num_rows, batch.get_total_buffer_size())

@@ -9,7 +9,7 @@ from typing import Any
 from polars_tokenizer import compute
 from polars_tokenizer._view import printable
 
-from .errors import USER_ERRORS, report
+from .errors import USER_ERRORS, after_rows, report
 from .options import add_input_options, add_tokenizer_options, sources_from, tokenizer_from
 from .reading import read_text
 
@@ -32,8 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
         rows = tokens = 0
         try:
             for batch in read_text(source):
+                with after_rows(rows):
+                    tokens += compute.total(batch, tokenizer).as_py()
                 rows += len(batch)
-                tokens += compute.total(batch, tokenizer).as_py()
         except USER_ERRORS as error:
             report(error, source.name)
             continue

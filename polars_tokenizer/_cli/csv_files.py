@@ -7,6 +7,7 @@ refused, with the line and the flag that mends it.
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -27,10 +28,14 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
     if header is None:
         raise ValueError("no header: the file is empty, or --skip-rows skips all of it")
     positions = source.locate(header, also, _header_advice(header, source.column, separator))
+    # A spreadsheet may save empty columns after the last real one.
+    unnamed = []
+    while also is None and header[positions[-1]] == "" != source.column:
+        unnamed.append(positions.pop())
 
     def body() -> Iterator[Row]:
         # A title that is the column's name passes for a header, until the real one follows it.
-        may_be_title = sum(map(bool, header)) == 1
+        may_be_title = sum(map(bool, header)) == 1 and not source.is_header_placed
         for line, row in rows:
             if len(row) != len(header):
                 if _is_blank(row):
@@ -40,12 +45,16 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
                     f"cells that hold {separator!r} or a line break, or pass --separator, or "
                     f"{_TITLE_ADVICE}"
                 )
-            # Files that were joined may carry a byte order mark at each seam.
-            is_seam = row[0] == BYTE_ORDER_MARK + header[0] or (len(row) > 1 and row == header)
-            if is_seam or (may_be_title and source.column.casefold() in map(str.casefold, row)):
+            if may_be_title and source.column.casefold() in map(str.casefold, row):
                 raise ValueError(
-                    f"line {line} repeats the header; remove it, or pass {_TITLE_ADVICE}"
+                    f"line {line} repeats the header; pass --skip-rows {line - 1} if it is the "
+                    "header under a title, or --skip-rows 0 if it is a row"
                 )
+            # Files that were joined may carry a byte order mark at each seam.
+            if row[0] == BYTE_ORDER_MARK + header[0] or (len(row) > 1 and row == header):
+                raise ValueError(f"line {line} repeats the header; remove it")
+            if unnamed and any(row[index] for index in unnamed):
+                raise ValueError(f"line {line} has a cell in a column without a name; name it")
             # A spreadsheet saves an empty row as separators alone.
             if len(row) == 1 or any(row):
                 may_be_title = False
@@ -59,17 +68,35 @@ def _numbered_rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the number of the line on which it starts."""
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(source.lines(stream), delimiter=separator, strict=True)
+    reader = csv.reader(
+        source.lines(stream),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if source.format == "unquoted" else csv.QUOTE_MINIMAL,
+        strict=True,
+    )
+    # Many programs write a .tsv file without quoting, and many with.
+    may_be_unquoted = separator == "\t" and source.separator is None
     line = source.skip_rows + 1
     try:
         for row in reader:
+            last_line = source.skip_rows + reader.line_num
+            if may_be_unquoted and last_line > line and _has_a_row_on_each_line(row):
+                raise ValueError(
+                    f"the quote in line {line} makes one row of lines {line} to {last_line}; pass "
+                    "--format unquoted if quotes are text, or else --separator tab"
+                )
             yield line, row
-            line = source.skip_rows + reader.line_num + 1
+            line = last_line + 1
     except csv.Error as error:
         raise ValueError(
-            f"line {line} has a quote that doesn't close its cell; double the quotes inside "
-            f"cells, or pass --separator if it isn't {separator!r}"
+            f"line {line} has a quote that doesn't close its cell; pass --format unquoted if "
+            f"quotes are text, or --separator if it isn't {separator!r}"
         ) from error
+
+
+def _has_a_row_on_each_line(row: list[str]) -> bool:
+    lines = filter(None, re.split("[\r\n]", "\t".join(row)))
+    return len(row) > 1 and all(line.count("\t") == len(row) - 1 for line in lines)
 
 
 def _is_blank(row: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """The `eot` command: train a tokenizer, and encode, decode or measure with it."""
 
 import argparse
+import codecs
 import os
 import re
 import reprlib
@@ -40,7 +41,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.add_argument("-m", "--model", required=True, metavar="FILE", help="the model")
         if name in ("train", "bench"):
             command.add_argument(
-                "-i", "--input", required=True, metavar="FILE", help="one document, or a table"
+                "-i",
+                "--input",
+                action="append",
+                required=True,
+                metavar="FILE",
+                help="one document, or a table; repeat it for several",
             )
             add_reading_options(command)
         return command
@@ -86,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    sources = sources_from(arguments, [arguments.input])
+    sources = sources_from(arguments, arguments.input)
     check_not_input(arguments.output, [source.name for source in sources])
     check_writable(arguments.output)
     with warnings.catch_warnings(record=True) as caught:
@@ -143,10 +149,10 @@ def _parse_ids(listed: str) -> Iterator[int]:
 
 def _bench(arguments: argparse.Namespace) -> int:
     model = EOTTokenizer.from_file(arguments.model)
-    documents = list(_documents(sources_from(arguments, [arguments.input])))
+    documents = list(_documents(sources_from(arguments, arguments.input)))
     size = sum(map(len, documents))
     if not size:
-        raise ValueError(f"{arguments.input}: there is no text to measure")
+        raise ValueError(f"{', '.join(arguments.input)}: there is no text to measure")
     print(f"{size} bytes, {len(model)} tokens in the vocabulary")
     print("mode        tokens  bytes/token  entropy (bits)  encode MB/s  decode MB/s  round trip")
     status = 0
@@ -175,7 +181,8 @@ def _documents(sources: list[Source]) -> Iterator[bytes]:
     """Yield each table's cells without the nulls, and each plain file's bytes."""
     for source in sources:
         with concerning(source.name):
-            if source.format == "text" and source.encoding == "utf-8" and not source.by_line:
+            is_utf8 = codecs.lookup(source.encoding).name == "utf-8"
+            if source.format == "text" and is_utf8 and not source.by_line:
                 with source.open() as stream:
                     yield read_document(stream)
             else:

@@ -1,5 +1,6 @@
 """A user's mistake gets one line on standard error."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,16 @@ def concerning(path: str) -> Iterator[None]:
         yield
     except USER_ERRORS as error:
         raise ValueError(f"{printable(path)}: {_cause(error)}") from error
+
+
+@contextmanager
+def after_rows(rows: int) -> Iterator[None]:
+    """Restate an error about a batch's row for a file, in which `rows` come before that batch."""
+    try:
+        yield
+    except ValueError as error:
+        cause = re.sub(r"(?<=\brow )\d+", lambda row: str(rows + int(row[0])), str(error))
+        raise ValueError(cause.removesuffix("; strict=False gives null instead")) from error
 
 
 def _cause(error: Exception) -> str:

@@ -51,7 +51,6 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--skip-rows",
         type=whole_number,
-        default=0,
         metavar="N",
         help="lines to skip at the top of a CSV or JSON Lines file, or with --lines",
     )
@@ -71,8 +70,9 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
             column=DEFAULT_COLUMN if arguments.column is None else arguments.column,
             separator=arguments.separator,
             encoding=arguments.encoding,
-            skip_rows=arguments.skip_rows,
+            skip_rows=arguments.skip_rows or 0,
             by_line=arguments.lines,
+            is_header_placed=arguments.skip_rows is not None,
         )
         for pattern in names or [STANDARD_INPUT]
         for name in _matches(pattern)

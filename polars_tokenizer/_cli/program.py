@@ -29,7 +29,14 @@ class Parser(argparse.ArgumentParser):
 
 def run(parser: Parser, argv: Sequence[str] | None) -> int:
     """Call the chosen subcommand's `run` default with the arguments, and return the exit status."""
-    arguments = parser.parse_args(argv)
+    arguments, others = parser.parse_known_args(argv)
+    # argparse takes only one run of names, but files may stand on both sides of an option.
+    if getattr(arguments, "files", None) and not any(name.startswith("-") for name in others):
+        arguments.files += others
+    elif others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    if sys.stdout is None:
+        parser.exit(1, f"{parser.prog}: standard output is closed\n")
 
     # A file's name need not be printable in the terminal's encoding.
     if isinstance(sys.stdout, io.TextIOWrapper):

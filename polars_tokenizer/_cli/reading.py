@@ -93,7 +93,8 @@ def _read(source: Source, also: Also) -> Iterator[pa.RecordBatch]:
                 advance(batch.num_rows)
     except UnicodeError as error:
         raise ValueError(
-            f"not {source.encoding} text; pass --encoding, such as utf-16 or windows-1252"
+            f"not {source.encoding} text; pass --encoding with the one it was saved in, such as "
+            "windows-1252 or utf-16-le; if it isn't text, decompress it or pass --format"
         ) from error
 
 
@@ -156,6 +157,7 @@ def _without_line_end(line: str) -> str:
 READERS: dict[str, Callable[[Source, BinaryIO, Also], Iterator[pa.RecordBatch]]] = {
     "text": _read_plain,
     "csv": read_csv,
+    "unquoted": read_csv,
     "jsonl": read_json_lines,
     "parquet": read_parquet,
     "arrow": read_arrow,

@@ -17,7 +17,7 @@ import polars as pl
 from polars_tokenizer._files import open_atomically
 from polars_tokenizer._view import printable
 
-from .errors import concerning
+from .errors import after_rows, concerning
 from .json_lines import HOLDS_JSON
 from .options import (
     add_input_options,
@@ -129,21 +129,33 @@ class Rewrite:
     def _texts(self, change: Change) -> Generator[pa.RecordBatch]:
         for source in self.sources:
             with concerning(source.name):
-                for batch in read_tables(source, ()):
-                    yield from change(batch, 0)
+                yield from _changed(source, read_tables(source, ()), change)
 
     def _tables(self, change: Change, *, share_columns: bool) -> Generator[pa.RecordBatch]:
         schema = None
         for source in self.sources:
             with concerning(source.name):
-                for batch in read_all_columns(source):
-                    names = batch.schema.names
-                    ((name, times),) = Counter(names).most_common(1)
-                    if times > 1:
-                        raise ValueError(f"{times} columns are named {name!r}; rename all but one")
-                    for changed in change(_without_views(batch), *source.locate(names, ())):
-                        schema = changed.schema if schema is None else schema
-                        yield _conform(changed, schema) if share_columns else changed
+                for batch in _changed(source, read_all_columns(source), change):
+                    # A file without rows may not know its columns, so it has no say in them.
+                    if batch.num_rows:
+                        schema = batch.schema if schema is None else schema
+                        yield _conform(batch, schema) if share_columns else batch
+        if schema is None:
+            yield batch
+
+
+def _changed(
+    source: Source, batches: Iterable[pa.RecordBatch], change: Change
+) -> Generator[pa.RecordBatch]:
+    rows = 0
+    for batch in batches:
+        names = batch.schema.names
+        ((name, times),) = Counter(names).most_common(1)
+        if times > 1:
+            raise ValueError(f"{times} columns are named {name!r}; rename all but one")
+        with after_rows(rows):
+            yield from change(_without_views(batch), *source.locate(names, ()))
+        rows += batch.num_rows
 
 
 def splice(
@@ -166,7 +178,7 @@ def other_columns(batch: pa.RecordBatch, text: int) -> pa.RecordBatch:
 
 
 def _conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """Give a batch the first file's columns, if only their order and offset widths differ."""
+    """Give a batch the first file's columns, if they differ only in order, offsets and nulls."""
     import pyarrow as pa
 
     def describe(fields: pa.Schema) -> set[str]:
@@ -177,6 +189,10 @@ def _conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
 
     if batch.schema.equals(schema, check_metadata=True):
         return batch
+    for index, field in enumerate(batch.schema):
+        if field.name in schema.names and batch.column(index).null_count == batch.num_rows:
+            wanted = schema.field(field.name)
+            batch = batch.set_column(index, wanted, pa.nulls(batch.num_rows, wanted.type))
     has, needs = describe(batch.schema), describe(schema)
     if has != needs:
         faults = [f"has {name}" for name in sorted(has - needs)[:3]]

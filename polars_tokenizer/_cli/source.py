@@ -32,6 +32,8 @@ class Source:
     encoding: str
     skip_rows: int
     by_line: bool = False
+    # Whether the user gave `skip_rows`, and so said where the header is.
+    is_header_placed: bool = False
 
     @property
     def path(self) -> Path:

@@ -10,6 +10,7 @@ import polars as pl
 from polars_tokenizer import Tokenizer, compute
 from polars_tokenizer._describe import byte_size, tally
 
+from .errors import after_rows
 from .reading import read_tables
 from .source import Source
 
@@ -30,9 +31,12 @@ class Tally:
         self._unmerged_rows = 0
 
     def add(self, source: Source) -> None:
+        rows = 0
         try:
             for batch in read_tables(source, self._by):
-                self._parts.append(tally(self._measure(batch), self.keys))
+                with after_rows(rows):
+                    self._parts.append(tally(self._measure(batch), self.keys))
+                rows += batch.num_rows
                 self._unmerged_rows += self._parts[-1].height
                 # Waiting until the tally may have doubled keeps the time linear.
                 if self._unmerged_rows > max(self._parts[0].height, _FEWEST_ROWS_TO_MERGE):
@@ -40,7 +44,7 @@ class Tally:
             # Columns that can't be merged are then this file's error.
             if any(part.schema != self._parts[0].schema for part in self._parts):
                 self._merge()
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise ValueError(f"cannot group by {', '.join(map(repr, self._by))}: {error}") from None
 
     def result(self) -> pl.DataFrame:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from .._arrow import ArrowArray, ArrowStream
+from .._text import mend_surrogates
 
 Document: TypeAlias = str | bytes | bytearray | memoryview
 Corpus: TypeAlias = Document | Iterable[Document | None] | ArrowArray | ArrowStream
@@ -106,7 +107,11 @@ def _runs(documents: Iterator[memoryview]) -> Iterator[Block]:
 def _documents(corpus: Corpus) -> Iterator[memoryview]:
     for row, value in enumerate(_values(corpus)):
         if isinstance(value, str):
-            yield memoryview(value.encode())
+            try:
+                data = value.encode()
+            except UnicodeEncodeError:
+                data = mend_surrogates(value).encode()
+            yield memoryview(data)
         elif isinstance(value, bytes | bytearray | memoryview):
             yield memoryview(bytes(value))
         elif value is not None:

@@ -47,7 +47,7 @@ def train(
 ) -> Model:
     """Learn `vocab_size` tokens, the 256 bytes included. The same input gives the same model."""
     if not hasattr(vocab_size, "__index__"):
-        raise TypeError(f"vocab_size must be an integer, not {type(vocab_size).__name__}")
+        raise ValueError(f"vocab_size must be an integer, not {type(vocab_size).__name__}")
     vocab_size = operator.index(vocab_size)
     if not 256 <= vocab_size <= MAX_VOCAB_SIZE:
         raise ValueError(

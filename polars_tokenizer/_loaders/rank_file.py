@@ -24,9 +24,10 @@ def recognizes(file: TokenizerFile) -> bool:
 
 def load(file: TokenizerFile) -> FileTokenizer:
     if not isinstance(file.pattern, str) or file.pattern not in PATTERNS:
+        given = "" if file.pattern is None else f", not {file.pattern!r}"
         raise ValueError(
             "a rank file does not say how to split text, so pattern must be one of "
-            f"{', '.join(PATTERNS)}, not {file.pattern!r}"
+            f"{', '.join(PATTERNS)}{given}"
         )
     ranks = _read_ranks(file.content.removeprefix(codecs.BOM_UTF8))
     tokens = [b""] * (max(ranks.values()) + 1)

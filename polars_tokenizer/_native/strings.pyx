@@ -26,6 +26,8 @@ from .status cimport NO_FAILURE, raise_failure
 from .tasks cimport Worker, worker_locate, worker_rest, worker_tokenize
 from .utf8 cimport utf8_valid_prefix
 
+from .._text import mend_surrogates
+
 
 cdef extern from "Python.h":
     # Steals the reference to `item`.
@@ -46,11 +48,10 @@ cdef object borrow(object text, Span* span):
         try:
             data = <char*>PyUnicode_AsUTF8AndSize(text, &size)
         except UnicodeEncodeError:
-            # Join surrogate pairs and replace lone surrogates with U+FFFD, as tiktoken does.
-            return borrow(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), span)
+            return borrow(mend_surrogates(text), span)
     elif isinstance(text, bytes):
         PyBytes_AsStringAndSize(text, &data, &size)
-    elif PyObject_CheckBuffer(text):
+    elif PyObject_CheckBuffer(text) and memoryview(text).itemsize == 1:
         # While a memoryview lives, what it views can be neither resized nor closed.
         text = memoryview(text)
         if not text.c_contiguous or not text.nbytes:
@@ -243,9 +244,9 @@ def encode_with_offsets(EngineOwner owner not None, text, /):
     cdef size_t count
     cdef bint ok
     # The text is read twice, so it must not be a buffer that another thread can change.
-    if not isinstance(text, (str, bytes)) and PyObject_CheckBuffer(text):
-        text = bytes(text)
     text = borrow(text, &span)
+    if isinstance(text, memoryview):
+        text = borrow(bytes(text), &span)
     cdef Text whole = Text(span.data, span.size, False)
     worker.engine, worker.scratch, worker.status.failure = &owner.engine, NULL, NO_FAILURE
     try:
