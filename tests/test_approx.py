@@ -20,7 +20,8 @@ def by_definition(rows, vocabulary):
 
     def estimate(data):
         units = sum(weights[a + 256 * b] for a, b in pairwise(b"\xff" + data + b"\xff"))
-        for (quad,) in (struct.unpack_from("<I", data, at) for at in range(len(data[:256]) - 3)):
+        for at in range(0, len(data[:256]) - 3, 2):
+            quad = int.from_bytes(data[at : at + 4], "little")
             units += weights[65536 + (quad * 0x9E3779B1 % 2**32 >> 16)]
         return min(max((units + 512) // 1024, 1), len(data))
 

@@ -118,11 +118,11 @@ def pair_counts(rows: list[str]) -> sparse.csr_array:
 
 
 def quad_counts(rows: list[str]) -> sparse.csr_array:
-    """How often the first bytes of each row have four adjacent ones with each hash."""
+    """How often the first bytes of each row have four with each hash, at an even offset."""
     hashes = [
         [
             int.from_bytes(text[at : at + 4], "little") * QUAD_MULTIPLIER % 2**32 >> 16
-            for at in range(len(text) - 3)
+            for at in range(0, len(text) - 3, 2)
         ]
         for text in (row.encode()[:QUAD_REACH] for row in rows)
     ]

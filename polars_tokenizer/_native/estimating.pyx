@@ -1,7 +1,7 @@
 """The kernel that estimates counts: a row's is the sum of a weight per pair of adjacent bytes.
 
-In a short row the errors of single words don't average out, so a *quad*, four adjacent bytes, near
-a row's start adds a correction. tools/fit_estimates.py writes the weights.
+In a short row the errors of single words don't average out, so near a row's start each *quad*,
+four bytes at an even offset, adds a correction. tools/fit_estimates.py writes the weights.
 """
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t
@@ -69,7 +69,7 @@ cdef inline int four_pairs(const int16_t* weights, const uint8_t* data) noexcept
 
 
 cdef inline int quad(const int16_t* weights, const uint8_t* data) noexcept nogil:
-    return weights[PAIRS + (<uint32_t>(load32(data) * 0x9E3779B1U) >> 16)]
+    return (weights + PAIRS)[<uint32_t>(load32(data) * 0x9E3779B1U) >> 16]
 
 
 cdef inline uint32_t estimate(const int16_t* weights, const Text* text) noexcept nogil:
@@ -78,9 +78,12 @@ cdef inline uint32_t estimate(const int16_t* weights, const Text* text) noexcept
     cdef const uint8_t* at = text.data
     cdef const uint8_t* last = at + text.length - 1
     cdef int64_t units = weights[EDGE | at[0] << 8] + weights[last[0] | EDGE << 8]
-    cdef size_t end
-    for end in range(3, min(text.length, <size_t>QUAD_REACH)):
-        units += quad(weights, at + end - 3)
+    cdef const uint8_t* quads_last = at + min(text.length, <size_t>QUAD_REACH) - 1
+    while quads_last - at >= 5:
+        units += four_pairs(weights, at) + quad(weights, at) + quad(weights, at + 2)
+        at += 4
+    if quads_last - at >= 3:
+        units += quad(weights, at)
     while last - at >= 8:
         units += four_pairs(weights, at) + four_pairs(weights, at + 4)
         at += 8
