@@ -1,6 +1,6 @@
 """The BPE engine: stage, split, cut, resolve."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
@@ -110,9 +110,8 @@ cdef bint tokenize(
     cdef const Tables* tables = <const Tables*>engine.tables
     cdef Scratch* scratch = <Scratch*>worker
     cdef const Excerpt* excerpt
-    cdef const uint16_t* tokens_before
     # The texts before `row` are done, and so are `done` bytes of that one.
-    cdef size_t row = 0, done = 0, staged, index, step
+    cdef size_t row = 0, done = 0, staged, step
     if text_count:
         memset(counts, 0, text_count * sizeof(uint32_t))
     while row < text_count:
@@ -121,14 +120,10 @@ cdef bint tokenize(
         if tables.unmerged != NULL:
             memcpy(scratch.stage.uncut_starts, scratch.stage.starts, sizeof(scratch.stage.starts))
         cut_stage(&tables.seams, &scratch.stage)
-        tokens_before = resolve_stage(scratch.resolver, &scratch.stage, ids)
-        if tokens_before == NULL:
+        if not resolve_stage(
+            scratch.resolver, &scratch.stage, scratch.excerpts, staged, counts + row, ids
+        ):
             return False
-        for index in range(staged):
-            excerpt = &scratch.excerpts[index]
-            counts[row + index] += (
-                tokens_before[excerpt.offset + excerpt.size] - tokens_before[excerpt.offset]
-            )
 
         excerpt = &scratch.excerpts[staged - 1]
         step = excerpt.size

@@ -93,13 +93,13 @@ cdef struct RecordKey:
 
 
 cdef inline size_t key_home(Key key, unsigned bits) noexcept nogil:
-    return (key.low + key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL >> 64 - bits
+    return (key.low + key.high) * 0x9E3779B97F4A7C15ULL >> 64 - bits
 
 
 cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
     """The token count in `stored` if it is for `key`, or else 0."""
     cdef uint64_t difference = stored.high ^ key.high
-    return difference & 0 - <uint64_t>((stored.low ^ key.low | difference >> 4) == 0)
+    return 0 if stored.low ^ key.low | difference >> 4 else difference
 
 
 cdef inline Entry entry_load(const Entry* stored) noexcept nogil:

@@ -1,11 +1,11 @@
 # From the pieces of a stage to their tokens: through the caches, and by merging what is new.
 
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t, uint32_t
 
 from .buffer cimport Buffer
 from .lexicon cimport Words
 from .pair_table cimport Merges
-from .stage cimport Stage
+from .stage cimport Excerpt, Stage
 
 
 # A worker's caches and working space, as an opaque pointer. NULL means out of memory.
@@ -16,7 +16,9 @@ cdef void* resolver_new(
 ) noexcept nogil
 cdef void resolver_free(void* resolver) noexcept nogil
 
-# Append the stage's ids to `ids`, unless that is NULL. `stage.starts` must also mark `stage.size`.
-# Returns the number of tokens before each marked offset, indexed by that offset and valid until
-# the next call, or NULL when out of memory.
-cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) noexcept nogil
+# Add each excerpt's tokens to its count, and append the stage's ids to `ids` unless that is NULL.
+# The excerpts lie end to end, and `stage.starts` marks each one's end. False when out of memory.
+cdef bint resolve_stage(
+    void* resolver, Stage* stage, const Excerpt* excerpts, size_t excerpt_count, uint32_t* counts,
+    Buffer* ids,
+) noexcept nogil

@@ -4,7 +4,7 @@ Memory latency is the bound, so each step runs over a block of pieces: it first 
 memory that all of them need, and then uses it.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy
 
@@ -34,7 +34,7 @@ from .cache cimport (
     records_bucket,
     records_candidate,
 )
-from .compiler cimport load64, prefetch, unlikely
+from .compiler cimport bit_count, load64, prefetch, unlikely
 from .lexicon cimport Words, words_longest
 from .merge cimport (
     MAX_SEGMENT_BYTES,
@@ -47,12 +47,13 @@ from .merge cimport (
 from .pages cimport pages_free
 from .pair_table cimport Merges
 from .split cimport list_bits
-from .stage cimport STAGE_BYTES, STAGE_PADDING, Stage
+from .stage cimport STAGE_BYTES, STAGE_PADDING, STAGE_WORDS, Excerpt, Stage
 
 
 cdef enum:
     BLOCK_PIECES = 256
     MAX_WAITING = 4 * MAX_SEGMENTS
+    SUMMED_AT_ONCE = 32
 
 
 cdef struct Waiting:
@@ -72,8 +73,7 @@ cdef struct Resolver:
     const uint8_t* text
     const uint16_t* offsets
     const uint64_t* uncut_starts
-    uint16_t counts[STAGE_BYTES]
-    uint16_t tokens_before[STAGE_BYTES + 1]
+    uint16_t counts[STAGE_BYTES + SUMMED_AT_ONCE]
     # A piece's ids lie at its offset, where they fit because a token has at least one byte.
     uint32_t ids_at[STAGE_BYTES + STAGE_PADDING]
 
@@ -89,32 +89,32 @@ cdef struct Resolver:
     Buffer long_ids
 
 
-cdef struct KeyShape:
-    Key mask
-    uint64_t size_bits
-    uint64_t padding
+cdef struct KeyShapes:
+    # By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
+    # Covering every size saves a test for each piece, and the zeros are never written.
+    uint64_t low_masks[STAGE_BYTES + 1]
+    uint64_t high_masks[STAGE_BYTES + 1]
+    uint64_t size_bits[STAGE_BYTES + 1]
 
 
-# By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
-cdef KeyShape key_shapes[MAX_ENTRY_BYTES + 2]
+cdef KeyShapes key_shapes
 
 
 cdef void fill_key_shapes() noexcept:
     cdef size_t size
     for size in range(1, MAX_ENTRY_BYTES + 1):
-        key_shapes[size].mask.low = ~<uint64_t>0 >> 64 - 8 * min(size, 8)
-        key_shapes[size].mask.high = ((<uint64_t>1 << 8 * (max(size, 8) - 8)) - 1) << 8
-        key_shapes[size].size_bits = size << 4
+        key_shapes.low_masks[size] = ~<uint64_t>0 >> 64 - 8 * min(size, 8)
+        key_shapes.high_masks[size] = ((<uint64_t>1 << 8 * (max(size, 8) - 8)) - 1) << 8
+        key_shapes.size_bits[size] = size << 4
 
 
 fill_key_shapes()
 
 
 cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
-    cdef const KeyShape* shape = &key_shapes[min(size, <size_t>MAX_ENTRY_BYTES + 1)]
     cdef Key key
-    key.low = load64(piece) & shape.mask.low
-    key.high = load64(piece + 7) & shape.mask.high | shape.size_bits
+    key.low = load64(piece) & key_shapes.low_masks[size]
+    key.high = load64(piece + 7) & key_shapes.high_masks[size] | key_shapes.size_bits[size]
     return key
 
 
@@ -287,11 +287,13 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
     cdef const Entry* entry
     cdef Key key
     cdef size_t index, miss, found, miss_count = 0, short_count = 0, record_count = 0
+    cdef size_t start, stop = offsets[0]
     cdef unsigned bits = self.cache.bits
     cdef bint is_short
 
     for index in range(count):
-        keys[index] = key = key_of(text + offsets[index], offsets[index + 1] - offsets[index])
+        start, stop = stop, offsets[index + 1]
+        keys[index] = key = key_of(text + start, stop - start)
         homes[index] = entry = entries + key_home(key, bits)
         prefetch(entry)
     for index in range(count):
@@ -299,8 +301,9 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
         if Entry is IdsEntry:
             # What spills past the piece is overwritten when later pieces get their ids.
             memcpy(self.ids_at + offsets[index], homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
-        missed[miss_count] = index
-        miss_count += found == 0
+        if unlikely(found == 0):
+            missed[miss_count] = index
+            miss_count += 1
 
     for miss in range(miss_count):
         missed[short_count] = index = missed[miss]
@@ -337,7 +340,39 @@ cdef bint resolve_pieces(Resolver* self, Entry* entries, size_t count) noexcept 
     return True
 
 
-cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) noexcept nogil:
+cdef inline size_t tokens_in(const uint16_t* counts, size_t piece_count) noexcept nogil:
+    """Sum whole groups under a mask, so that most short rows take the same branches."""
+    cdef uint16_t total = 0
+    cdef int16_t lane, left = piece_count
+    while left > 0:
+        for lane in range(SUMMED_AT_ONCE):
+            total += counts[lane] & -(lane < left)
+        counts += SUMMED_AT_ONCE
+        left -= SUMMED_AT_ONCE
+    return total
+
+
+cdef void add_counts(
+    const Resolver* self, const Stage* stage, const Excerpt* excerpts, size_t excerpt_count,
+    uint32_t* counts,
+) noexcept nogil:
+    cdef uint16_t pieces_before_word[STAGE_WORDS]
+    cdef size_t first = 0, last = 0, index, stop
+    for index in range(stage.size // 64 + 1):
+        pieces_before_word[index] = last
+        last += bit_count(stage.starts[index])
+    for index in range(excerpt_count):
+        stop = excerpts[index].offset + excerpts[index].size
+        last = pieces_before_word[stop // 64]
+        last += bit_count(stage.starts[stop // 64] & (<uint64_t>1 << stop % 64) - 1)
+        counts[index] += tokens_in(self.counts + first, last - first)
+        first = last
+
+
+cdef bint resolve_stage(
+    void* resolver, Stage* stage, const Excerpt* excerpts, size_t excerpt_count, uint32_t* counts,
+    Buffer* ids,
+) noexcept nogil:
     cdef Resolver* self = <Resolver*>resolver
     cdef const uint16_t* offsets = stage.positions
     cdef size_t word = stage.size // 64, total = 0, piece, count, offset
@@ -351,25 +386,21 @@ cdef const uint16_t* resolve_stage(void* resolver, Stage* stage, Buffer* ids) no
     if ids == NULL:
         self.cache = &self.count_cache
         if not resolve_pieces(self, <CountEntry*>self.cache.entries, piece_count):
-            return NULL
-        for piece in range(piece_count):
-            self.tokens_before[offsets[piece]] = total
-            total += self.counts[piece]
+            return False
     else:
         self.cache = &self.ids_cache
         if not (
             resolve_pieces(self, <IdsEntry*>self.cache.entries, piece_count)
             and buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t))
         ):
-            return NULL
+            return False
         out = <uint32_t*>(ids.data + ids.size)
         for piece in range(piece_count):
             offset, count = offsets[piece], self.counts[piece]
-            self.tokens_before[offset] = total
             memcpy(out + total, self.ids_at + offset, ENTRY_IDS * sizeof(uint32_t))
             if unlikely(count > ENTRY_IDS):
                 memcpy(out + total, self.ids_at + offset, count * sizeof(uint32_t))
             total += count
         ids.size += total * sizeof(uint32_t)
-    self.tokens_before[stage.size] = total
-    return self.tokens_before
+    add_counts(self, stage, excerpts, excerpt_count, counts)
+    return True
