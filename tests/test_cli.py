@@ -302,7 +302,7 @@ MISTAKES = {
     "tsv without quoting": ("a.tsv", UNQUOTED, "", "lines 2 to 4; pass --format unquoted"),
     "quote in a tsv cell": ("a.tsv", 'id\ttext\n1\t"Hi" she said\n', "", "--format unquoted"),
     "row like the header": ("a.csv", "text\ntext\nhello\n", "", "--skip-rows 0"),
-    "strings that are not utf-8": ("a.parquet", parquet_of_invalid_strings(), "", "Invalid UTF8"),
+    "strings that are not utf-8": ("a.parquet", parquet_of_invalid_strings(), "", "UTF-8 in row 0"),
     "empty csv": ("a.csv", "", "", "no header"),
     "cut jsonl": ("a.jsonl", JSONL[:-5], "", "line 7 is not JSON"),
     "json array": ("a.jsonl", '[{"text": "a"}]', "", "not a JSON object"),

@@ -314,3 +314,12 @@ def test_shards_without_rows_or_values_take_the_others_types(run):
         Path(f"{number}.jsonl").write_text(shard)
     assert run("truncate -n 3 *.jsonl -o out.parquet")[0] == 0
     assert pl.read_parquet("out.parquet").rows() == [("a", 1), ("b", None)]
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "stats --by note"])
+def test_parquet_strings_that_are_not_utf8_are_refused(run, command):
+    notes = pa.array([b"caf\xe9"]).view(pa.string())
+    pq.write_table(pa.table({"text": ["a"], "note": notes}), "bad.parquet")
+    status, out, err = run(f"{command} bad.parquet")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "Invalid UTF8" in err

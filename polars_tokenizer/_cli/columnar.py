@@ -37,12 +37,13 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
                     columns=None if also is None else list(dict.fromkeys(names)),
                     use_threads=False,
                 ):
-                    # The reader does not check that strings are UTF-8.
-                    batch.validate(full=True)
                     # The stated size counts a repeated value once, so go by what was read too.
                     rows = rows_per_batch(batch.num_rows, batch.nbytes)
                     file.reader.set_batch_size(min(rows, most))
-                    yield batch if also is None else batch.select(names)
+                    checked = batch if also is None else _with_text_as_bytes(batch.select(names))
+                    # The reader does not check that strings are UTF-8.
+                    checked.validate(full=True)
+                    yield checked
         except pa.ArrowException as error:
             raise ValueError(f"cannot be read as Parquet: {error}") from error
 
@@ -74,6 +75,17 @@ def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Reco
                 yield _without_rows(reader.schema).select(positions)
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"cannot be read as Arrow IPC: {error}") from error
+
+
+def _with_text_as_bytes(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Leave the first column's UTF-8 to the engine, which checks it five times as fast."""
+    import pyarrow as pa
+
+    text = batch.column(0)
+    bytes_type = {"string": pa.binary(), "large_string": pa.large_binary()}.get(str(text.type))
+    if bytes_type is None:
+        return batch
+    return batch.set_column(0, batch.schema.names[0], text.view(bytes_type))
 
 
 def _without_rows(schema: pa.Schema) -> pa.RecordBatch:
