@@ -30,8 +30,9 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
     positions = source.locate(header, also, _header_advice(header, source.column, separator))
     # A spreadsheet may save empty columns after the last real one.
     unnamed = []
-    while also is None and header[positions[-1]] == "" != source.column:
-        unnamed.append(positions.pop())
+    if also is None and source.column:
+        while not header[positions[-1]]:
+            unnamed.append(positions.pop())
 
     def body() -> Iterator[Row]:
         # A title that is the column's name passes for a header, until the real one follows it.
