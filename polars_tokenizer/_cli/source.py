@@ -5,9 +5,10 @@ import io
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,6 +35,8 @@ class Source:
     by_line: bool = False
     # Whether the user gave `skip_rows`, and so said where the header is.
     is_header_placed: bool = False
+    # What the readers passed over, such as "blank_lines", for a command's summary.
+    notes: Counter[str] = field(default_factory=Counter, compare=False)
 
     @property
     def path(self) -> Path:
