@@ -23,6 +23,7 @@ SNAPSHOT_SHA256 = {
 }
 REGISTRY_SHA256 = {
     "2026-12-25": "376e0b76e5a26e1dbcae76499c4af3824276f470ba5e009b8409a08f1194ebdb",
+    "2026-12-26": "5f66e9cfe82f33fcc50fa0c6ae5a8b3474c3a907158e7d4c8be66cd8cad405c4",
 }
 # The request sizes on both sides of every tier's threshold, and far from it.
 INPUT_TOKENS = (1_000, 271_999, 272_000, 272_001, 1_000_000)
@@ -131,9 +132,15 @@ def test_costs_agree_with_genai_prices(category, batch):
         assert actual == pytest.approx(expected, rel=1e-12, abs=0), model
 
 
-def test_only_open_weights_have_no_price():
+def test_only_open_weights_and_azure_names_have_no_price():
     unpriced = set(tokens.models()["model"]) - set(tokens.prices()["model"])
-    assert unpriced == {"gpt-oss-120b", "gpt-oss-20b", "gpt-oss-safeguard-20b"}
+    open_weights = {"gpt-oss-120b", "gpt-oss-20b", "gpt-oss-safeguard-20b"}
+    assert unpriced == open_weights | make_catalog.azure_names()
+
+
+@pytest.mark.parametrize("ending", ["0125", "0301", "0613", "1106", "instruct", "instruct-0914"])
+def test_azure_names(ending):
+    assert tokens.get_tokenizer(model=f"gpt-35-turbo-{ending}").name == "cl100k_base"
 
 
 def test_tiers_and_batch_prices():

@@ -47,6 +47,8 @@ UNLISTED_NAMES = (
     "gpt-4o-mini-audio-preview-2024-12-17",
     "gpt-5-nano-2025-08-07",
 )
+# Azure spells gpt-3.5 without the dot, and genai-prices lists only some of those names.
+AZURE_SPELLING = ("gpt-3.5-turbo", "gpt-35-turbo")
 # Its prices for these are a reseller's, not OpenAI's.
 UNPRICED_PREFIX = "gpt-oss-"
 
@@ -59,10 +61,20 @@ def exact_names(clause: object) -> Iterator[str]:
             yield from exact_names(alternative)
 
 
-def registry() -> dict[str, dict[str, str]]:
+def openai_names() -> set[str]:
     names = {name for model in OPENAI.models for name in exact_names(model.match)}
+    return names.union(UNLISTED_NAMES)
+
+
+def azure_names() -> set[str]:
+    """Return the names that only Azure has, and for which OpenAI therefore states no price."""
+    names = openai_names()
+    return {name.replace(*AZURE_SPELLING) for name in names} - names
+
+
+def registry() -> dict[str, dict[str, str]]:
     entries = {}
-    for name in sorted(names.union(UNLISTED_NAMES)):
+    for name in sorted(openai_names() | azure_names()):
         try:
             encoding = tiktoken.encoding_name_for_model(name)
         except KeyError:
@@ -111,8 +123,9 @@ def snapshot(day: date) -> dict[str, Any]:
     moment = datetime.combine(day, time(), UTC)
     assert OPENAI.pricing_urls
     entries = {}
+    unpriced = azure_names()
     for name in registry():
-        if name.startswith(UNPRICED_PREFIX):
+        if name.startswith(UNPRICED_PREFIX) or name in unpriced:
             continue
         model = OPENAI.find_model(name)
         if model is None:

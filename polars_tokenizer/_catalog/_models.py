@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 # Changes whenever models.json does.
-MODEL_REGISTRY_VERSION = "2026-12-25"
+MODEL_REGISTRY_VERSION = "2026-12-26"
 
 # Why a name is missing, by family; the first match holds. Gateways put a provider before the name.
 _REASONS = (
