@@ -1,7 +1,13 @@
-"""How many threads to use. Asking Polars would start its pool, so this follows its rules."""
+"""How many threads to use. Asking Polars would start its pool, so this follows its rules.
+
+The native modules import this before they read any setting, so it also prepares a command for
+their refusal of one. That comes while the package is imported, before the command's own code runs.
+"""
 
 import os
+import sys
 from pathlib import Path
+from types import TracebackType
 
 _CGROUP = Path("/sys/fs/cgroup")
 # Files that hold a CPU quota and its period, in cgroup v2 and v1.
@@ -28,3 +34,32 @@ def _container_quota() -> int | None:
         if quota > 0:
             return max(1, quota // period)
     return None
+
+
+def _starting_command() -> str | None:
+    """Return the name of our command, if that is what this process is starting."""
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":
+        # While Python looks for the module, its name stands only in the original arguments.
+        module = sys.orig_argv[-len(sys.argv)]
+        return "polars-tokenizer" if module.removeprefix("-m") == __package__ else None
+    name = Path(program).name.removesuffix(".exe")
+    return name if name in ("polars-tokenizer", "eot") else None
+
+
+def _report_bad_settings_in_one_line(command: str) -> None:
+    report_others = sys.excepthook
+
+    def report(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        if kind is ValueError and str(error).startswith("POLARS_"):
+            print(f"{command}: {error}", file=sys.stderr)
+        else:
+            report_others(kind, error, trace)
+
+    sys.excepthook = report
+
+
+if _command := _starting_command():
+    _report_bad_settings_in_one_line(_command)
