@@ -132,7 +132,7 @@ def test_tables_as_people_save_them(count, total, monkeypatch, form):
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_tables_through_a_pipe(count, total, monkeypatch, form):
     name, content, flags = SAVED_FORMS[form]
-    flags = f"--format {reading.format_of(Path(name))} {flags}"
+    flags += "" if "--format" in flags else f" --format {reading.format_of(Path(name))}"
     flags += " --separator tab" if form == "tsv" else ""
     output, entrance = os.pipe()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections import Counter
 from typing import Any
 
 from polars_tokenizer import compute
@@ -29,16 +30,18 @@ def run(arguments: argparse.Namespace) -> int:
     width = 10 if len(sources) > 1 else 1
     files: list[dict[str, Any]] = []
     for source in sources:
-        rows = tokens = 0
+        rows = null_rows = tokens = 0
         try:
             for batch in read_text(source):
                 with after_rows(rows):
                     tokens += compute.total(batch, tokenizer).as_py()
                 rows += len(batch)
+                null_rows += batch.null_count
         except USER_ERRORS as error:
             report(error, source.name)
             continue
-        files.append({"file": source.name, "rows": rows, "tokens": tokens})
+        notes = Counter(null_rows=null_rows) + source.notes
+        files.append({"file": source.name, "rows": rows, "tokens": tokens, **notes})
         if not arguments.json:
             name = f" {printable(source.name)}" if arguments.files else ""
             print(f"{tokens:{width}}{name}", flush=True)

@@ -9,21 +9,30 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO
 
 from .batches import Row, string_batches
+from .compression import content_suffix
 from .source import BYTE_ORDER_MARK, Also, Source
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _COMMON_SEPARATORS = {",": "','", ";": "';'", "\t": "tab", "|": "'|'"}
+# Excel takes the separator from such a first line, and may save it again padded or quoted.
+_SEPARATOR_LINE = re.compile(r'("?)sep=([^"\r\n])\1\2* *[\r\n]*', re.IGNORECASE)
 _TITLE_ADVICE = "--skip-rows if a title stands above the header"
 
 
 def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
-    separator = source.separator or ("\t" if source.path.suffix.lower() == ".tsv" else ",")
-    rows = _numbered_rows(source, stream, separator)
+    lines = source.lines(stream)
+    first = next(lines, "")
+    stated = _stated_separator(source, first)
+    separator = stated or source.separator
+    separator = separator or ("\t" if content_suffix(source.path) == ".tsv" else ",")
+    # An empty line in its place keeps the numbers of the others.
+    rows = _numbered_rows(source, chain(["\n" if stated else first], lines), separator)
     header = next((row for _, row in rows if not _is_blank(row)), None)
     if header is None:
         raise ValueError("no header: the file is empty, or --skip-rows skips all of it")
@@ -40,6 +49,7 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
         for line, row in rows:
             if len(row) != len(header):
                 if _is_blank(row):
+                    source.notes["blank_lines"] += 1
                     continue
                 raise ValueError(
                     f"line {line} has {len(row)} cells but the header has {len(header)}; quote "
@@ -60,17 +70,29 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
             if len(row) == 1 or any(row):
                 may_be_title = False
                 yield [row[index] for index in positions]
+            else:
+                source.notes["blank_lines"] += 1
 
     return string_batches([header[index] for index in positions], body())
 
 
+def _stated_separator(source: Source, first_line: str) -> str | None:
+    match = _SEPARATOR_LINE.fullmatch(first_line)
+    if match and source.separator not in (None, match[2]):
+        raise ValueError(
+            f"it says sep={match[2]!r} but --separator is {source.separator!r}; leave the option "
+            f"out, or pass --skip-rows {source.skip_rows + 1}"
+        )
+    return match[2] if match else None
+
+
 def _numbered_rows(
-    source: Source, stream: BinaryIO, separator: str
+    source: Source, lines: Iterator[str], separator: str
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the number of the line on which it starts."""
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(
-        source.lines(stream),
+        lines,
         delimiter=separator,
         quoting=csv.QUOTE_NONE if source.format == "unquoted" else csv.QUOTE_MINIMAL,
         strict=True,
@@ -109,6 +131,8 @@ def _header_advice(header: list[str], column: str, separator: str) -> str:
     text = "".join(header)
     if "\0" in text:
         return "pass --encoding, such as utf-16-le"
+    if re.match(r"\s*(\{|\[\s*(\{|$))", text):
+        return f"pass --format json if it is JSON, or {_TITLE_ADVICE}"
     for name in header:
         if name.strip().casefold() == column.casefold():
             # Its cells may be padded too, and spaces are tokens.

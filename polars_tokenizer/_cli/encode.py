@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from polars_tokenizer import compute
+from polars_tokenizer import Tokenizer, compute
 
 from .options import tokenizer_from, whole_number
 from .rewriting import Rewrite, add_prefix_option, add_rewriting_command, other_columns, splice
@@ -34,11 +35,14 @@ def run(arguments: argparse.Namespace) -> int:
     if separator is not None and rewrite.suffix != ".npy":
         raise ValueError("--separator-id is for an --output that ends in .npy")
     tokenizer = tokenizer_from(arguments)
-    figures = {"rows": 0, "tokens": 0}
+    if separator is not None:
+        _check_separator(separator, tokenizer)
+    figures = {"rows": 0, "null_rows": 0, "tokens": 0}
 
     def encode(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
         ids = compute.encode(batch.column(text), tokenizer)
         figures["rows"] += len(ids)
+        figures["null_rows"] += ids.null_count
         figures["tokens"] += len(ids.flatten())
         yield splice(other_columns(batch, text), text, {f"{arguments.prefix}ids": ids})
 
@@ -46,11 +50,24 @@ def run(arguments: argparse.Namespace) -> int:
         # By the vocabulary and not by the ids met, so that all of a corpus's files agree.
         dtype = np.min_scalar_type(max(tokenizer.vocab_size - 1, separator or 0))
         rewrite.write_text(encode, partial(_write_npy, dtype=dtype, separator=separator))
-        rewrite.summarize({**figures, "dtype": dtype.name})
+        separators = 0 if separator is None else figures["rows"] - figures["null_rows"]
+        rewrite.summarize({**figures, "ids": figures["tokens"] + separators, "dtype": dtype.name})
     else:
         rewrite.write_table(encode)
         rewrite.summarize(figures)
     return 0
+
+
+def _check_separator(separator: int, tokenizer: Tokenizer) -> None:
+    """Only warn, since a model may have more ids than its tokenizer. A vocabulary can have gaps."""
+    try:
+        tokenizer.decode_bytes([separator])
+    except ValueError:
+        warnings.warn(
+            f"--separator-id {separator}: the vocabulary of {tokenizer.name} has no such id; "
+            f"its highest is {tokenizer.vocab_size - 1}",
+            stacklevel=1,
+        )
 
 
 def _write_npy(

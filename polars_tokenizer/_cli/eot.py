@@ -7,7 +7,6 @@ import re
 import reprlib
 import sys
 import time
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -19,6 +18,7 @@ from polars_tokenizer._entropy.settings import MODES
 from polars_tokenizer._files import check_writable
 
 from .errors import concerning
+from .lookalikes import check_appearance
 from .options import add_reading_options, sources_from
 from .program import Parser, run
 from .reading import read_document, read_text
@@ -95,16 +95,12 @@ def _train(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.input)
     check_not_input(arguments.output, [source.name for source in sources])
     check_writable(arguments.output)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        tokenizer = EOTTokenizer(
-            _documents(sources),
-            arguments.vocab_size,
-            verbose=arguments.verbose,
-            method=arguments.method,
-        )
-    for warning in caught:
-        print(f"{PROGRAM}: warning: {warning.message}", file=sys.stderr)
+    tokenizer = EOTTokenizer(
+        _documents(sources),
+        arguments.vocab_size,
+        verbose=arguments.verbose,
+        method=arguments.method,
+    )
     tokenizer.save(arguments.output)
     print(f"saved {len(tokenizer)} tokens to {arguments.output}", file=sys.stderr)
     return 0
@@ -184,6 +180,7 @@ def _documents(sources: list[Source]) -> Iterator[bytes]:
             is_utf8 = codecs.lookup(source.encoding).name == "utf-8"
             if source.format == "text" and is_utf8 and not source.by_line:
                 with source.open() as stream:
+                    check_appearance(source, stream, takes_any_bytes=True)
                     yield read_document(stream)
             else:
                 yield from _cells(source)

@@ -1,12 +1,16 @@
-"""Read a JSON Lines file. An object without a key has null in that column."""
+"""Read JSON Lines, or a JSON array of objects. An object without a key has null in that column."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO
 
 from .batches import Row, string_batches
+from .json_arrays import array_items
 from .source import BYTE_ORDER_MARK, Also, Source, find_column, missing_column, seekable
 
 if TYPE_CHECKING:
@@ -30,8 +34,7 @@ class _Number(str):
 def read_json_lines(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
     try:
         if also is None:
-            with seekable(stream) as file:
-                yield from _read_all_keys(source, file)
+            yield from _read_all_keys(source, stream)
         else:
             yield from string_batches([source.column, *also], _named_values(source, stream, also))
     except RecursionError as error:
@@ -41,7 +44,7 @@ def read_json_lines(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa
 def _named_values(source: Source, stream: BinaryIO, also: Sequence[str]) -> Iterator[Row]:
     """Yield the values of the text's key and the other keys, all as text."""
     columns = [source.column, *also]
-    unseen = set(columns)
+    unseen = {source.column, *(column for column in also if not source.partition_key(column))}
     keys: dict[str, None] = {}
     line = 0
     for line, record in _records(source, stream):
@@ -57,17 +60,32 @@ def _named_values(source: Source, stream: BinaryIO, also: Sequence[str]) -> Iter
         yield row
     for column in columns:
         if line and column in unseen:
-            advice = "pass --column" if column == source.column else "name one of them"
-            raise missing_column(column, list(keys), advice)
+            if column == source.column:
+                raise missing_column(column, list(keys), "pass --column")
+            raise source.missing_other_column(column, list(keys))
 
 
-def _read_all_keys(source: Source, file: BinaryIO) -> Iterator[pa.RecordBatch]:
+def _read_all_keys(source: Source, stream: BinaryIO) -> Iterator[pa.RecordBatch]:
     """Read the file twice, since its last line can add a column or change a column's type."""
+    # Only the second reading adds to the notes.
+    unnoted = replace(source, notes=Counter())
+    with ExitStack() as stack:
+        if source.compression and source.path.is_file():
+            # Decompressing it twice spares the disk a copy.
+            text_key, kinds = _survey(unnoted, stack.enter_context(source.open()))
+        else:
+            stream = stack.enter_context(seekable(stream))
+            start = stream.tell()
+            text_key, kinds = _survey(unnoted, stream)
+            stream.seek(start)
+        yield from _typed_batches(source, stream, text_key, kinds)
+
+
+def _typed_batches(
+    source: Source, file: BinaryIO, text_key: str, kinds: dict[str, set[str]]
+) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
-    start = file.tell()
-    text_key, kinds = _survey(source, file)
-    file.seek(start)
     types = {key: _plain_type(kinds[key]) for key in kinds}
 
     def rows() -> Iterator[Row]:
@@ -174,19 +192,53 @@ def _to_json(value: object) -> str:
 
 def _records(source: Source, stream: BinaryIO) -> Iterator[tuple[int, Record]]:
     decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number)
-    for line, text in enumerate(source.lines(stream), source.skip_rows + 1):
+    if source.format != "json" or not source.first_text(stream).startswith("["):
+        yield from _line_records(source, stream, decoder)
+        return
+    with source.text(stream) as text:
+        for line, item in array_items(text, decoder, source.skip_rows + 1):
+            if not isinstance(item, dict):
+                raise ValueError(f"line {line} has an item that is not a JSON object")
+            yield line, item
+
+
+def _line_records(
+    source: Source, stream: BinaryIO, decoder: json.JSONDecoder
+) -> Iterator[tuple[int, Record]]:
+    lines = source.lines(stream)
+    for line, text in enumerate(lines, source.skip_rows + 1):
         # Files that were joined carry a byte order mark at each seam.
         text = text.removeprefix(BYTE_ORDER_MARK)
         if not text or text.isspace():
+            source.notes["blank_lines"] += bool(text)
             continue
         try:
-            record = decoder.decode(text)
+            record = _decode_line(text, lines, decoder)
         except (json.JSONDecodeError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else "nested too deeply"
-            advice = "--encoding, such as utf-16-le" if "\0" in text else "--skip-rows for a title"
-            raise ValueError(
-                f"line {line} is not JSON ({cause}); write one object a line, or pass {advice}"
-            ) from error
+            raise ValueError(f"line {line} is not JSON ({cause}); {_advice(text)}") from error
         if not isinstance(record, dict):
-            raise ValueError(f"line {line} is not a JSON object; write one object a line")
+            raise ValueError(f"line {line} is not a JSON object; {_advice(text)}")
         yield line, record
+
+
+def _decode_line(text: str, following: Iterator[str], decoder: json.JSONDecoder) -> object:
+    """A carriage return alone ends a line after a whole value, and is white space within one."""
+    while True:
+        try:
+            return decoder.decode(text)
+        except json.JSONDecodeError as error:
+            rest = next(following, "") if error.pos == len(text) and text.endswith("\r") else ""
+            if not rest:
+                raise
+            text += rest
+
+
+def _advice(text: str) -> str:
+    if "\0" in text:
+        option = "--encoding, such as utf-16-le"
+    elif text.lstrip().startswith("["):
+        option = "--format json for one array of objects, or --skip-rows for a title"
+    else:
+        option = "--skip-rows for a title"
+    return f"write one object a line, or pass {option}"

@@ -6,12 +6,14 @@ import glob
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 
 from polars_tokenizer import Tokenizer, get_tokenizer
 from polars_tokenizer._bundled import NAMES
 from polars_tokenizer._catalog import is_model
 
+from .partitions import partition_keys
 from .reading import READERS, format_of
 from .source import DEFAULT_COLUMN, STANDARD_INPUT, Source
 
@@ -63,29 +65,37 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
         raise ValueError("no input; name a file, or pipe text in")
     if names.count(STANDARD_INPUT) > 1:
         raise ValueError("standard input can be read only once")
+    files = [name for pattern in names or [STANDARD_INPUT] for name in _matches(pattern)]
+    has_column = arguments.column is not None
     sources = [
         Source(
             name=name,
-            format=arguments.format or format_of(Path(name)),
+            format=arguments.format or format_of(Path(name), has_column=has_column),
             column=DEFAULT_COLUMN if arguments.column is None else arguments.column,
             separator=arguments.separator,
             encoding=arguments.encoding,
             skip_rows=arguments.skip_rows or 0,
             by_line=arguments.lines,
             is_header_placed=arguments.skip_rows is not None,
+            is_format_implied=arguments.format is None,
+            partition_keys=keys,
         )
-        for pattern in names or [STANDARD_INPUT]
-        for name in _matches(pattern)
+        for name, keys in zip(files, partition_keys(files), strict=True)
     ]
     first = "standard input" if sources[0].name == STANDARD_INPUT else sources[0].name
     formats = {source.format for source in sources}
     # Otherwise a table with an unknown extension would be counted whole, header and all.
     skips_title = arguments.skip_rows and not arguments.lines
-    if formats == {"text"} and (arguments.column is not None or arguments.separator or skips_title):
-        raise ValueError(
-            f"--column, --separator and --skip-rows apply to tables, but {first} "
+    plain = [source.name for source in sources if source.format == "text"]
+    if plain and (has_column or arguments.separator or skips_title):
+        subject = "standard input" if plain[0] == STANDARD_INPUT else plain[0]
+        doubt = (
+            f"--column, --separator and --skip-rows apply to tables, but {subject} "
             "is read as plain text; if it is a table, pass --format"
         )
+        if formats == {"text"}:
+            raise ValueError(doubt)
+        warnings.warn(doubt, stacklevel=1)
     if arguments.lines and "text" not in formats:
         raise ValueError(
             f"--lines applies to text files, but {first} is read as a table; "

@@ -19,8 +19,11 @@ from polars_tokenizer._view import printable
 
 from .batches import string_batches
 from .columnar import read_arrow, read_parquet
+from .compression import content_suffix
 from .csv_files import read_csv
 from .json_lines import read_json_lines
+from .lookalikes import check_appearance
+from .partitions import with_partition_keys
 from .source import BYTE_ORDER_MARK, Also, Source
 
 if TYPE_CHECKING:
@@ -43,9 +46,10 @@ _FORMAT_BY_SUFFIX = {
 }
 
 
-def format_of(path: Path) -> str:
-    """Return the format that a file's extension implies."""
-    return _FORMAT_BY_SUFFIX.get(path.suffix.lower(), "text")
+def format_of(path: Path, *, has_column: bool = False) -> str:
+    """Return the format that a file's extension implies. JSON is a table if a column is named."""
+    suffix = content_suffix(path)
+    return "json" if suffix == ".json" and has_column else _FORMAT_BY_SUFFIX.get(suffix, "text")
 
 
 def read_text(source: Source) -> Iterator[pa.Array]:
@@ -84,11 +88,12 @@ def _read(source: Source, also: Also) -> Iterator[pa.RecordBatch]:
             _progress(source.name, stream) as advance,
             ThreadPoolExecutor(1) as thread,
         ):
+            check_appearance(source, stream)
             batches = READERS[source.format](source, stream, also)
             # The other readers hold the GIL, and a thread that waits on a pipe can't be stopped.
             if source.format in ("parquet", "arrow") and stream.seekable():
                 batches = _read_ahead(batches, thread)
-            for batch in batches:
+            for batch in with_partition_keys(source, also, batches):
                 yield batch
                 advance(batch.num_rows)
     except UnicodeError as error:
@@ -159,6 +164,7 @@ READERS: dict[str, Callable[[Source, BinaryIO, Also], Iterator[pa.RecordBatch]]]
     "csv": read_csv,
     "unquoted": read_csv,
     "jsonl": read_json_lines,
+    "json": read_json_lines,
     "parquet": read_parquet,
     "arrow": read_arrow,
 }

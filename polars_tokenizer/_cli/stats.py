@@ -6,7 +6,7 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from .options import (
     tokenizer_from,
 )
 from .plot import check_plot, write_plot
-from .source import STANDARD_INPUT, Source
+from .source import STANDARD_INPUT, Source, total_notes
 from .tallying import Tally
 from .writing import check_not_input
 
@@ -71,9 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     price = None if model is None else find_price(model, "input")
     if model is not None and price is None:
         print(f"{PROGRAM}: {model} has no listed price, so no cost is given", file=sys.stderr)
-    summary = _Summary(
-        tally.result(), dict(zip(tally.keys, by, strict=True)), tokenizer.name, model, price
-    )
+    names = dict(zip(tally.keys, by, strict=True))
+    summary = _Summary(tally.result(), names, tokenizer.name, model, price, total_notes(sources))
     if arguments.plot is not None:
         summary.plot(arguments.plot, sources)
     print(summary.json() if arguments.json else summary.text(), flush=True)
@@ -89,6 +88,7 @@ class _Summary:
     tokenizer: str
     model: str | None
     price: PriceInfo | None
+    notes: Mapping[str, int]
 
     def text(self) -> str:
         groups = self._figures(list(self.by))
@@ -109,6 +109,8 @@ class _Summary:
         if bins := self._bins():
             lines += ["", *bars(bins)]
         lines += ["", f"Counted with {label(self.tokenizer)}."]
+        if blank := self.notes.get("blank_lines"):
+            lines.append(f"Passed over {blank:,} blank line{'s' * (blank != 1)}.")
         if self.price:
             tiers = "".join(
                 f", or ${dollars(price)} in a row of over {threshold:,}"
@@ -128,6 +130,7 @@ class _Summary:
                 "model": self.model,
                 "price_snapshot_date": self.price.snapshot_date if self.price else None,
                 **_record(self._overall()),
+                **self.notes,
                 "groups": [
                     {
                         "by": {name: _json_value(group[key]) for key, name in self.by.items()},
