@@ -212,6 +212,8 @@ def test_records_named_json(run, printed, monkeypatch, content, block):
     assert len(printed("encode a.json --format text")) == 1
     assert printed("truncate -n 99 a.json --column text") == RECORDS
     assert printed("truncate -n 99 a.json --format json") == RECORDS
+    save("a.csv", content)
+    assert_one_line(run("encode a.csv"), 1, "read as CSV", "--format json")
 
 
 def test_a_json_document_is_text(printed):

@@ -131,8 +131,6 @@ def _header_advice(header: list[str], column: str, separator: str) -> str:
     text = "".join(header)
     if "\0" in text:
         return "pass --encoding, such as utf-16-le"
-    if re.match(r"\s*(\{|\[\s*(\{|$))", text):
-        return f"pass --format json if it is JSON, or {_TITLE_ADVICE}"
     for name in header:
         if name.strip().casefold() == column.casefold():
             # Its cells may be padded too, and spaces are tokens.

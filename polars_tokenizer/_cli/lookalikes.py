@@ -24,10 +24,12 @@ _BUNDLES = {"a ZIP archive or a spreadsheet": rb"PK\x03\x04", "a tar archive": r
 
 
 def check_appearance(source: Source, stream: BinaryIO, *, takes_any_bytes: bool = False) -> None:
-    """Refuse a binary format under a wrong name, and warn of JSON records that are read as text."""
+    """Refuse a format under a wrong name, but only warn of JSON records that are read as text."""
     if source.format == "text" and not source.is_format_implied:
         return
     doubt = _binary_doubt(source, head(stream))
+    if not doubt and source.format == "csv" and source.is_format_implied:
+        doubt = _json_doubt(source, stream)
     if doubt and not takes_any_bytes:
         raise ValueError(doubt)
     if not doubt and source.format == "text":
@@ -54,8 +56,9 @@ def _binary_doubt(source: Source, start: bytes) -> str | None:
 
 def _json_doubt(source: Source, stream: BinaryIO) -> str | None:
     start = source.first_text(stream)
+    reading = f"is read as {'CSV' if source.format == 'csv' else 'text'}"
     if re.match(r'\[\s*\{\s*"', start):
-        return "it looks like a JSON array of records but is read as text; pass --format json"
+        return f"it looks like a JSON array of records but {reading}; pass --format json"
     line, line_end, rest = start.partition("\n")
     if not re.match(r'\{\s*"', line):
         return None
@@ -64,5 +67,5 @@ def _json_doubt(source: Source, stream: BinaryIO) -> str | None:
     has_rows = rest.lstrip().startswith("{") or f'"{source.column}"' in line
     outruns_head = not line_end and len(head(stream)) >= _SMALLEST_BUFFER
     if (is_object and has_rows) or outruns_head:
-        return "it looks like JSON Lines but is read as text; pass --format jsonl"
+        return f"it looks like JSON Lines but {reading}; pass --format jsonl"
     return None
