@@ -74,7 +74,7 @@ def records(output):
 def test_truncate_keeps_the_other_columns(run, oracle, given, output):
     FORMATS[given][0](FRAME, f"in.{given}")
     status, out, err = run(f"truncate in.{given} -n 3 -o out.{output}")
-    assert (status, out, err) == (0, f"out.{output}: rows 5, truncated 2\n", "")
+    assert (status, out, err) == (0, f"out.{output}: rows 5, truncated 2, null rows 1\n", "")
     assert FORMATS[output][1](f"out.{output}").to_dicts() == [
         {**row, "text": row["text"] and oracle.decode(oracle.encode(row["text"])[:3])}
         for row in FRAME.to_dicts()
@@ -105,6 +105,7 @@ def test_chunk_writes_a_row_for_each_chunk(run, oracle, given, output):
             "output": f"out.{output}",
             "rows": 10,
             "rows_without_text": 4,
+            "null_rows": 2,
             "chunks": written.height,
             "tokens": sum(len(oracle.encode(text)) for text in written["text"]),
         },

@@ -17,11 +17,6 @@ BATCH_ROWS = 1 << 16
 Row = Sequence[str | None]
 
 
-def rows_per_batch(rows: int, size: int) -> int:
-    """Return how many rows make a batch, where `rows` of them take `size` bytes."""
-    return max(1, min(BATCH_BYTES * rows // max(size, 1), BATCH_ROWS))
-
-
 def string_batches(names: Sequence[str], rows: Iterable[Row]) -> Iterator[pa.RecordBatch]:
     """Yield at least one batch, so that a table without rows still has its columns."""
     held: list[Row] = []

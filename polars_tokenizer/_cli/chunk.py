@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from polars_tokenizer import compute
 
-from .batches import rows_per_batch
 from .options import tokenizer_from, whole_number
 from .rewriting import (
     Rewrite,
@@ -18,9 +17,12 @@ from .rewriting import (
     other_columns,
     splice,
 )
+from .sizing import row_sizes, spans
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
@@ -51,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("--overlap must be less than --max-tokens")
     rewrite = Rewrite.from_arguments(arguments)
     tokenizer = tokenizer_from(arguments)
-    figures = {"rows": 0, "rows_without_text": 0, "chunks": 0, "tokens": 0}
+    figures = {"rows": 0, "rows_without_text": 0, "chunks": 0, "tokens": 0, "null_rows": 0}
 
     def chunk(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
         lists = compute.chunk(
@@ -74,16 +76,32 @@ def run(arguments: argparse.Namespace) -> int:
             columns[arguments.prefix + name] = column
         figures["rows"] += len(lists)
         figures["rows_without_text"] += int(np.count_nonzero(lengths == 0))
+        figures["null_rows"] += lists.null_count
         figures["chunks"] += len(chunks)
         figures["tokens"] += int(added["token_count"].to_numpy().sum(dtype=np.int64))
 
         # Each chunk repeats its row's other cells, so they can outgrow a batch many times.
         others = other_columns(batch, text)
-        step = rows_per_batch(others.num_rows, others.nbytes)
-        for start in range(0, max(len(rows), 1), step):
-            part = {name: column.slice(start, step) for name, column in columns.items()}
-            yield splice(others.take(rows[start : start + step]), text, part)
+        for span in spans(row_sizes(others)[rows]):
+            part = {name: column[span] for name, column in columns.items()}
+            yield splice(_repeated(others, rows[span]), text, part)
 
-    rewrite.write_table(chunk)
+    rewrite.write_table(chunk, repeats_rows=True)
+    if not figures["null_rows"]:
+        del figures["null_rows"]
     rewrite.summarize(figures)
     return 0
+
+
+def _repeated(batch: pa.RecordBatch, rows: NDArray[np.int64]) -> pa.RecordBatch:
+    import pyarrow as pa
+
+    indices, columns = pa.array(rows), []
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        try:
+            columns.append(column.take(indices))
+        except pa.ArrowNotImplementedError as error:
+            raise ValueError(
+                f"column {field.name!r}, which is {field.type}, cannot be repeated; drop it"
+            ) from error
+    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
-from .batches import rows_per_batch
+from .parquet_pages import read_sizes
+from .parquet_types import carried_schema, int96_unit
+from .sizing import divided, gathered
 from .source import Also, Source, seekable
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
 _ARROW_FILE_MAGIC = b"ARROW1"
-_FIRST_ROWS = 256
 
 
 def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
@@ -21,31 +23,50 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
 
     with seekable(stream) as stream:
         try:
-            file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            file = pq.ParquetFile(stream)
+            all_names = file.schema_arrow.names
+            positions = source.locate(all_names, also)
+            names = [all_names[index] for index in positions]
+            wanted = set(names)
+            paths = file.reader.column_paths
+            leaves = [leaf for leaf, path in enumerate(paths) if path[0] in wanted]
+            file = pq.ParquetFile(
+                stream,
+                metadata=file.metadata,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit=int96_unit(stream, file, leaves),
+            )
             schema = file.schema_arrow
-            positions = source.locate(schema.names, also)
-            names = [schema.names[index] for index in positions]
+            if also is None:
+                schema = carried_schema(file, *source.locate(all_names, ()))
             if not file.metadata.num_rows:
                 yield _without_rows(schema).select(positions)
-            rows = _FIRST_ROWS
-            for group in range(file.num_row_groups):
-                about = file.metadata.row_group(group)
-                most = rows_per_batch(about.num_rows, about.total_byte_size)
-                for batch in file.iter_batches(
-                    min(rows, most),
-                    row_groups=[group],
-                    columns=None if also is None else list(dict.fromkeys(names)),
-                    use_threads=False,
-                ):
-                    # The stated size counts a repeated value once, so go by what was read too.
-                    rows = rows_per_batch(batch.num_rows, batch.nbytes)
-                    file.reader.set_batch_size(min(rows, most))
-                    checked = batch if also is None else _with_text_as_bytes(batch.select(names))
-                    # The reader does not check that strings are UTF-8.
-                    checked.validate(full=True)
-                    yield checked
+            for batch in _decode(stream, file, leaves):
+                if also is None:
+                    batch = pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+                else:
+                    batch = _with_text_as_bytes(batch.select(names))
+                # The reader does not check that strings are UTF-8.
+                batch.validate(full=True)
+                yield from divided(batch)
         except pa.ArrowException as error:
             raise ValueError(f"cannot be read as Parquet: {error}") from error
+
+
+def _decode(stream: BinaryIO, file: pq.ParquetFile, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+    """Read in steps that cannot be too large, and join those that turn out small."""
+    import pyarrow as pa
+
+    def steps(group: int) -> Iterator[pa.RecordBatch]:
+        sizes = read_sizes(stream, file.metadata, group, leaves)
+        for batch in file.reader.iter_batches(next(sizes, 1), [group], leaves, use_threads=False):
+            yield batch
+            file.reader.set_batch_size(next(sizes, batch.num_rows))
+
+    for group in range(file.num_row_groups):
+        for parts in gathered(steps(group)):
+            yield from pa.Table.from_batches(parts).combine_chunks().to_batches()
 
 
 def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
@@ -67,10 +88,9 @@ def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Reco
                 # The reader trusts the file's offsets and strings.
                 batch = whole.select(positions)
                 batch.validate(full=True)
-                step = rows_per_batch(batch.num_rows, batch.get_total_buffer_size())
-                for row in range(0, batch.num_rows, step):
+                if batch.num_rows:
                     is_empty = False
-                    yield batch.slice(row, step)
+                    yield from divided(batch)
             if is_empty:
                 yield _without_rows(reader.schema).select(positions)
         except (pa.ArrowException, OSError) as error:

@@ -12,13 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from polars_tokenizer._files import open_atomically
 from polars_tokenizer._view import printable
 
-from .errors import after_rows, concerning
-from .json_lines import HOLDS_JSON
+from .conforming import conformed
+from .errors import PROGRAM, after_rows, concerning
+from .nesting import with_plain_layout
 from .options import (
     add_input_options,
     add_tokenizer_options,
@@ -28,6 +27,7 @@ from .options import (
 )
 from .reading import read_all_columns, read_tables
 from .source import Source
+from .table_metadata import has_labelled_range, restated, with_ranges_as_columns
 from .writing import STANDARD_OUTPUT, WRITERS, Writer, check_not_input, write_json_lines
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def add_rewriting_command(
         metavar="FILE",
         help=f"a {formats}.parquet, .jsonl or .arrow file (default: JSON Lines on standard output)",
     )
+    parser.set_defaults(other_formats=formats)
     parser.add_argument("--json", action="store_true", help="print a file's summary as JSON")
     return parser
 
@@ -80,37 +81,47 @@ class Rewrite:
     sources: list[Source]
     output: str
     as_json: bool
+    # What the command writes besides tables, as the start of a list.
+    other_formats: str
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> Rewrite:
         sources = sources_from(arguments, arguments.files)
         check_not_input(arguments.output, input_files(arguments, sources))
-        return cls(sources, arguments.output, arguments.json)
+        return cls(sources, arguments.output, arguments.json, arguments.other_formats)
 
     @property
     def suffix(self) -> str:
         return Path(self.output).suffix.lower()
 
-    def write_table(self, change: Change) -> None:
+    def write_table(self, change: Change, *, repeats_rows: bool = False) -> None:
         """Write what `change` makes of all the inputs' columns."""
         writer = write_json_lines if self.output == STANDARD_OUTPUT else WRITERS.get(self.suffix)
         if writer is None:
-            raise ValueError(f"--output {self.output} must end in .parquet, .jsonl or .arrow")
-        self._write(writer, self._tables(change, share_columns=writer is not write_json_lines))
+            raise ValueError(
+                f"--output {self.output} must end in {self.other_formats}.parquet, .jsonl or .arrow"
+            )
+        same_rows = not repeats_rows and len(self.sources) == 1
+        has_schema = writer is not write_json_lines
+        self._write(writer, self._tables(change, has_schema=has_schema, same_rows=same_rows))
 
     def write_text(self, change: Change, writer: Writer) -> None:
         """Write what `change` makes of the inputs' text alone."""
         self._write(writer, self._texts(change))
 
     def summarize(self, figures: Mapping[str, int | str]) -> None:
-        """Tell what the file holds. Rows on standard output speak for themselves."""
+        """Tell what the file holds, and what the readers noted.
+
+        Rows on standard output speak for themselves, but not for what is missing from them.
+        """
+        notes = sum((source.notes for source in self.sources), Counter[str]())
         if self.output == STANDARD_OUTPUT:
-            return
-        if self.as_json:
-            print(json.dumps({"output": self.output, **figures}), flush=True)
+            if notes:
+                print(f"{PROGRAM}: {_listed(notes)}", file=sys.stderr)
+        elif self.as_json:
+            print(json.dumps({"output": self.output, **figures, **notes}), flush=True)
         else:
-            listed = (f"{name.replace('_', ' ')} {value}" for name, value in figures.items())
-            print(f"{printable(self.output)}: {', '.join(listed)}", flush=True)
+            print(f"{printable(self.output)}: {_listed({**figures, **notes})}", flush=True)
 
     def _write(self, writer: Writer, batches: Generator[pa.RecordBatch]) -> None:
         import pyarrow as pa
@@ -131,17 +142,43 @@ class Rewrite:
             with concerning(source.name):
                 yield from _changed(source, read_tables(source, ()), change)
 
-    def _tables(self, change: Change, *, share_columns: bool) -> Generator[pa.RecordBatch]:
+    def _tables(
+        self, change: Change, *, has_schema: bool, same_rows: bool
+    ) -> Generator[pa.RecordBatch]:
+        import pyarrow as pa
+
         schema = None
+        stores_index = False
+
+        def indexed(source: Source) -> Generator[pa.RecordBatch]:
+            nonlocal stores_index
+            rows = 0
+            for batch in read_all_columns(source):
+                if schema is None:
+                    stores_index = not same_rows and has_labelled_range(batch.schema)
+                yield with_ranges_as_columns(batch, rows) if stores_index else batch
+                rows += batch.num_rows
+
+        def described(batch: pa.RecordBatch, text: int) -> Generator[pa.RecordBatch]:
+            name = batch.schema.names[text]
+            for changed in change(batch, text):
+                whole = restated(batch.schema, changed.schema, name, same_rows=same_rows)
+                yield pa.RecordBatch.from_arrays(changed.columns, schema=whole)
+
+        read, apply = (indexed, described) if has_schema else (read_all_columns, change)
         for source in self.sources:
             with concerning(source.name):
-                for batch in _changed(source, read_all_columns(source), change):
+                for batch in _changed(source, read(source), apply):
                     # A file without rows may not know its columns, so it has no say in them.
                     if batch.num_rows:
                         schema = batch.schema if schema is None else schema
-                        yield _conform(batch, schema) if share_columns else batch
+                        yield conformed(batch, schema) if has_schema else batch
         if schema is None:
             yield batch
+
+
+def _listed(figures: Mapping[str, int | str]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in figures.items())
 
 
 def _changed(
@@ -154,7 +191,7 @@ def _changed(
         if times > 1:
             raise ValueError(f"{times} columns are named {name!r}; rename all but one")
         with after_rows(rows):
-            yield from change(_without_views(batch), *source.locate(names, ()))
+            yield from change(with_plain_layout(batch), *source.locate(names, ()))
         rows += batch.num_rows
 
 
@@ -175,53 +212,6 @@ def splice(
 
 def other_columns(batch: pa.RecordBatch, text: int) -> pa.RecordBatch:
     return batch.select([index for index in range(batch.num_columns) if index != text])
-
-
-def _conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """Give a batch the first file's columns, if they differ only in order, offsets and nulls."""
-    import pyarrow as pa
-
-    def describe(fields: pa.Schema) -> set[str]:
-        return {
-            f"{field.name!r} ({'JSON' if field.metadata == HOLDS_JSON else _kind(field.type)})"
-            for field in fields
-        }
-
-    if batch.schema.equals(schema, check_metadata=True):
-        return batch
-    for index, field in enumerate(batch.schema):
-        if field.name in schema.names and batch.column(index).null_count == batch.num_rows:
-            wanted = schema.field(field.name)
-            batch = batch.set_column(index, wanted, pa.nulls(batch.num_rows, wanted.type))
-    has, needs = describe(batch.schema), describe(schema)
-    if has != needs:
-        faults = [f"has {name}" for name in sorted(has - needs)[:3]]
-        faults += [f"lacks {name}" for name in sorted(needs - has)[:3]]
-        raise ValueError(
-            f"unlike the first file, it {' and '.join(faults)}; write JSON Lines, or a file each"
-        )
-    columns = [batch.column(field.name).cast(field.type) for field in schema]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
-
-
-def _kind(kind: pa.DataType) -> str:
-    return str(kind).replace("large_", "").replace("<element: ", "<item: ")
-
-
-def _without_views(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Polars writes strings as views, which pyarrow can neither repeat nor always write."""
-    import pyarrow as pa
-
-    if not any("_view" in str(kind) for kind in batch.schema.types):
-        return batch
-    columns = [
-        pl.Series(column).to_arrow(compat_level=pl.CompatLevel.oldest())
-        if "_view" in str(column.type)
-        else column
-        for column in batch.columns
-    ]
-    fields = [field.with_type(new.type) for field, new in zip(batch.schema, columns, strict=True)]
-    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _limit(value: str) -> int:

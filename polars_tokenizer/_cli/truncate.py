@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     rewrite = Rewrite.from_arguments(arguments)
     tokenizer = tokenizer_from(arguments)
-    figures = {"rows": 0, "truncated": 0}
+    figures = {"rows": 0, "truncated": 0, "null_rows": 0}
 
     def truncate(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
         whole = batch.column(text)
@@ -38,9 +38,12 @@ def run(arguments: argparse.Namespace) -> int:
             whole, arguments.max_tokens, keep=arguments.keep, tokenizer=tokenizer
         ).cast(pa.large_string())
         figures["rows"] += len(cut)
+        figures["null_rows"] += cut.null_count
         figures["truncated"] += pc.not_equal(whole.cast(pa.large_string()), cut).true_count
         yield splice(other_columns(batch, text), text, {batch.schema.names[text]: cut})
 
     rewrite.write_table(truncate)
+    if not figures["null_rows"]:
+        del figures["null_rows"]
     rewrite.summarize(figures)
     return 0
