@@ -293,6 +293,20 @@ def test_a_parquet_type_that_would_be_lost_is_refused(run, value):
     assert run("count in.parquet")[0] == 0
 
 
+@pytest.mark.parametrize("value", ["date 'infinity'", "[timestamp '-infinity']"])
+def test_infinite_times_are_refused_in_json(run, value):
+    from_duckdb(value)
+    assert_refused(run("truncate in.parquet -n 2"), "v")
+
+
+def test_partition_keys_leave_the_metadata_alone(run):
+    Path("lang=en").mkdir()
+    frame = pd.DataFrame({"text": ["a", "b"], "n": pd.array([2**60 + 1, None])})
+    frame.set_axis(pd.Index(["x", "y"], name="key")).to_parquet("lang=en/a.parquet")
+    assert run("chunk lang=en/a.parquet -n 2 -o out.parquet")[0] == 0
+    assert pd.read_parquet("out.parquet").loc["x", ["n", "lang"]].tolist() == [2**60 + 1, "en"]
+
+
 def test_a_uuid_is_text_in_json(run):
     value = str(uuid.UUID(int=7))
     from_duckdb(f"['{value}'::uuid]")

@@ -112,6 +112,13 @@ def test_chunk_writes_a_row_for_each_chunk(run, oracle, given, output):
     )
 
 
+@pytest.mark.parametrize("command", ["truncate", "chunk"])
+def test_null_rows_and_blank_lines_are_told(run, command):
+    Path("a.jsonl").write_text('{"text": "a"}\n\n{"text": null}\n')
+    assert run(f"{command} a.jsonl -n 3")[2] == "polars-tokenizer: null rows 1, blank lines 1\n"
+    assert run(f"{command} a.jsonl -n 3 -o b.pq")[1].endswith(", null rows 1, blank lines 1\n")
+
+
 def test_chunks_of_text_files_name_their_file(run):
     Path("a.md").write_bytes(b"one two\r\nthree")
     Path("b.md").write_bytes(b"four")
@@ -228,6 +235,7 @@ MISTAKES = {
     "chunk late.csv -n 3 -o old.parquet": "late.csv: line 9",
     "chunk in.parquet -n 3 -o ./in.parquet": "is the input",
     "chunk *.parquet -n 3 -o old.parquet": "is the input",
+    "encode in.parquet -o a.bin": "must end in .npy, .parquet",
     "encode late.csv -o out.npy": "late.csv: line 9",
     "encode in.parquet --separator-id 1 -o old.parquet": ".npy",
     "encode in.parquet --separator-id 4294967296 -o out.npy": "below 2**32",

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _FIXED_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
+# Beyond about 260,000 years from 1970, where "infinity" is stored, Polars panics or wraps around.
+_MOST_SECONDS = 8 * 10**12
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SECONDS_PER_DAY = 86_400
 
 
 def json_values(field: pa.Field, column: pa.Array) -> pl.Series:
@@ -23,6 +27,7 @@ def json_values(field: pa.Field, column: pa.Array) -> pl.Series:
 
     refusal = f"JSON cannot hold column {field.name!r}, which is {field.type}; write "
     try:
+        replace_parts(column, _is_moment_or_span, _checked_range)
         column = _simplified(column)
         if not all(map(_has_spelling, types_within(column.type))):
             raise ValueError(refusal + "Parquet or Arrow")
@@ -31,9 +36,33 @@ def json_values(field: pa.Field, column: pa.Array) -> pl.Series:
         if field.metadata == HOLDS_JSON:
             return frame.to_series().fill_null("null")
         objects = frame.select(pl.struct("v").struct.json_encode()).to_series()
+    except OverflowError as error:
+        raise ValueError(
+            f"column {field.name!r} has a time that is too far off for JSON; write Parquet"
+        ) from error
     except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(refusal + "Parquet") from error
     return objects.str.strip_prefix('{"v":').str.strip_suffix("}")
+
+
+def _is_moment_or_span(kind: pa.DataType) -> bool:
+    import pyarrow as pa
+
+    return isinstance(kind, pa.TimestampType | pa.DurationType) or pa.types.is_date(kind)
+
+
+def _checked_range(times: pa.Array) -> pa.Array:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if times.type == pa.date32():
+        ticks, most = times.view(pa.int32()), _MOST_SECONDS // _SECONDS_PER_DAY
+    else:
+        unit = "ms" if times.type == pa.date64() else times.type.unit
+        ticks, most = times.view(pa.int64()), _MOST_SECONDS * _TICKS_PER_SECOND[unit]
+    if any(abs(extreme or 0) > most for extreme in pc.min_max(ticks).as_py().values()):
+        raise OverflowError
+    return times
 
 
 def _has_spelling(kind: pa.DataType) -> bool:

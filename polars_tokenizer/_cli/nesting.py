@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 TypeTest = Callable[["pa.DataType"], bool]
 
@@ -69,17 +71,18 @@ def replace_parts(
         items = inner(array.values.slice(array.offset * size, len(array) * size))
         kind = pa.list_(kind.value_field.with_type(items.type), size)
         return pa.FixedSizeListArray.from_arrays(items, type=kind, mask=mask)
+    if is_list_view(kind):
+        starts, sizes, items = starts_sizes_and_items(array)
+        items = inner(items)
+        family = pa.list_view if pa.types.is_list_view(kind) else pa.large_list_view
+        kind = family(kind.value_field.with_type(items.type))
+        return type(array).from_arrays(starts, sizes, items, kind, mask=mask)
     offsets, items = offsets_and_items(array)
     items = inner(items)
     if pa.types.is_map(kind):
         kind = pa.map_(*items.type, keys_sorted=kind.keys_sorted)
         return pa.MapArray.from_arrays(offsets, *items.flatten(), type=kind, mask=mask)
     field = kind.value_field.with_type(items.type)
-    if is_list_view(kind):
-        family = pa.list_view if pa.types.is_list_view(kind) else pa.large_list_view
-        ends = offsets.to_numpy()
-        sizes = ends[1:] - ends[:-1]
-        return type(array).from_arrays(ends[:-1], sizes, items, family(field), mask=mask)
     if pa.types.is_list(kind):
         return pa.ListArray.from_arrays(offsets, items, pa.list_(field), mask=mask)
     return pa.LargeListArray.from_arrays(offsets, items, pa.large_list(field), mask=mask)
@@ -102,6 +105,18 @@ def offsets_and_items(lists: pa.Array) -> tuple[pa.Array, pa.Array]:
         return pa.array(offsets), lists.values.take(places)
     offsets = lists.offsets.to_numpy()
     return pa.array(offsets - offsets[0]), lists.values[int(offsets[0]) : int(offsets[-1])]
+
+
+def starts_sizes_and_items(
+    views: pa.Array,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], pa.Array]:
+    """Return the stretch of items that list views use, and each view's place in it."""
+    import numpy as np
+
+    starts = views.offsets.to_numpy().astype(np.int64)
+    sizes = views.sizes.to_numpy().astype(np.int64)
+    first = int(starts.min(initial=len(views.values)))
+    return starts - first, sizes, views.values[first : int((starts + sizes).max(initial=first))]
 
 
 def with_plain_layout(batch: pa.RecordBatch) -> pa.RecordBatch:

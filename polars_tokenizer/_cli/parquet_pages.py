@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 # Where only a worst case is known, it may fill this many batches: it is seldom met.
 _WORST_CASE_BATCHES = 4
 _VALUE_BYTES = 8
+# DuckDB's pages reach 100 MB, and reading those a row at a time is ten times as slow. So a row of
+# lists is taken to be no larger than this many mean rows, unless as many fit in a worst case.
+_LIST_ROWS = 64
 
 # Field ids and constants of parquet.thrift.
 _DECODED_SIZE, _STORED_SIZE, _DATA_V1, _DICTIONARY, _DATA_V2 = 2, 3, 5, 7, 8
@@ -71,8 +74,10 @@ def _curve(
     if not leaf.max_repetition_level:
         return ends, sizes
     # Pages count the items of lists and not their rows, so any row may be a whole page.
-    if sizes[-1] <= limits.BATCH_BYTES * _WORST_CASE_BATCHES:
+    worst_case = limits.BATCH_BYTES * _WORST_CASE_BATCHES
+    if sizes[-1] <= worst_case:
         return [0, rows], [0, sizes[-1]]
+    largest = min(largest, max(_LIST_ROWS * sizes[-1] / max(rows, 1), worst_case / _LIST_ROWS))
     return [0, rows], [0, max(sizes[-1], rows * largest / _WORST_CASE_BATCHES)]
 
 

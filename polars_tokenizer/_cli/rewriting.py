@@ -116,8 +116,9 @@ class Rewrite:
         """
         notes = sum((source.notes for source in self.sources), Counter[str]())
         if self.output == STANDARD_OUTPUT:
-            if notes:
-                print(f"{PROGRAM}: {_listed(notes)}", file=sys.stderr)
+            missing = Counter(null_rows=int(figures.get("null_rows", 0))) + notes
+            if missing:
+                print(f"{PROGRAM}: {_listed(missing)}", file=sys.stderr)
         elif self.as_json:
             print(json.dumps({"output": self.output, **figures, **notes}), flush=True)
         else:

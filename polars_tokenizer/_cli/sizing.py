@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from . import batches as limits
-from .nesting import is_list_view, offsets_and_items, run_indices
+from .nesting import is_list_view, offsets_and_items, run_indices, starts_sizes_and_items
 
 if TYPE_CHECKING:
     import numpy as np
@@ -97,7 +97,8 @@ def _sizes(array: pa.Array) -> NDArray[np.int64]:
         items = array.values.slice(array.offset * kind.list_size, rows * kind.list_size)
         sizes = _list_sizes(items, np.arange(rows) * kind.list_size, kind.list_size)
     elif is_list_view(kind):
-        sizes = _list_sizes(array.values, array.offsets.to_numpy(), array.sizes.to_numpy())
+        starts, lengths, items = starts_sizes_and_items(array)
+        sizes = _list_sizes(items, starts, lengths)
     elif pa.types.is_nested(kind):
         offsets, items = offsets_and_items(array)
         sizes = _list_sizes(items, offsets.to_numpy()[:-1], np.diff(offsets))

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 _PANDAS = b"pandas"
 # Spark reads the columns listed here, whatever the file holds.
 _SPARK = b"org.apache.spark.sql.parquet.row.metadata"
-_SPARK_TYPES = {"large_string": "string", "int32": "integer", "uint32": "long", "int64": "long"}
+_SPARK_TYPES = {
+    "large_string": "string",
+    "int32": "integer",
+    "uint32": "long",
+    "int64": "long",
+    "date32[day]": "date",
+}
 
 
 def has_labelled_range(schema: pa.Schema) -> bool:
