@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from . import batches as limits
-from .nesting import is_list_view, offsets_and_items, run_indices, starts_sizes_and_items
+from .nesting import is_list_view, run_indices, starts_sizes_and_items
 
 if TYPE_CHECKING:
     import numpy as np
@@ -100,8 +100,9 @@ def _sizes(array: pa.Array) -> NDArray[np.int64]:
         starts, lengths, items = starts_sizes_and_items(array)
         sizes = _list_sizes(items, starts, lengths)
     elif pa.types.is_nested(kind):
-        offsets, items = offsets_and_items(array)
-        sizes = _list_sizes(items, offsets.to_numpy()[:-1], np.diff(offsets))
+        offsets = _words(array, np.int64 if pa.types.is_large_list(kind) else np.int32)[: rows + 1]
+        items = array.values[int(offsets[0]) : int(offsets[-1])]
+        sizes = _list_sizes(items, offsets[:-1] - offsets[0], np.diff(offsets))
     else:
         sizes = np.full(rows, max(kind.bit_width // 8, 1), np.int64)
     return sizes
@@ -122,7 +123,10 @@ def _list_sizes(
 
 
 def _words(array: pa.Array, word: type[np.integer], per_row: int = 1) -> NDArray[np.int64]:
-    """Return the integers of an array's offsets or views, from its first row on."""
+    """Return the integers of an array's offsets or views, from its first row on.
+
+    `to_numpy` would import pandas, which takes longer than reading a small file.
+    """
     import numpy as np
 
     buffer = array.buffers()[1]
