@@ -6,14 +6,14 @@ import polars as pl
 
 from ._columns import counting
 from ._columns.arguments import require_one_model
-from ._polars import expr_function
+from ._polars import transient_function
 from ._tokenizer import Tokenizer
 
 QUANTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 FIGURES = ("rows", "nulls", "total", "mean", "min", *QUANTILES, "max", "bytes_per_token")
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
-_count = expr_function(counting.count)
+_count = transient_function(counting.count)
 
 
 def describe(
@@ -76,6 +76,8 @@ def byte_size(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Return each row's size in bytes."""
     if dtype == pl.Binary:
         return text.bin.size()
+    if dtype in (pl.Categorical, pl.Enum):
+        return text.cat.len_bytes()
     return text.cast(pl.String).str.len_bytes()
 
 

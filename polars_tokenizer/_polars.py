@@ -1,6 +1,7 @@
 """The Polars spellings of the column functions: `tokens.f`, `Expr.tokens.f`, `Series.tokens.f`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, cast
 
@@ -10,11 +11,17 @@ from polars.plugins import register_plugin_function
 from ._columns import batching, coding, counting, cutting, estimating, pricing
 from ._columns.column import Column, spell
 from ._native import plugin
+from ._registry import keep_engine
+from ._tokenizer import Tokenizer
 
 P = ParamSpec("P")
 IntoExpr = str | pl.Expr | pl.Series
 
 _LIBRARY = Path(plugin.__file__)
+
+# Polars takes a plugin for infallible, and so runs it on rows that an earlier filter or join
+# removes. It doesn't do that to an expression with a strict cast in it, which this input is.
+_GUARD = pl.lit(0, pl.Int32).abs().cast(pl.Int8)
 
 
 class _ExprColumn:
@@ -41,7 +48,7 @@ class _ExprColumn:
             register_plugin_function(
                 plugin_path=_LIBRARY,
                 function_name="tokens",
-                args=[self.expr, *(cast(_ExprColumn, other).expr for other in others)],
+                args=[self.expr, *(cast(_ExprColumn, other).expr for other in others), _GUARD],
                 kwargs={"request": request},
                 is_elementwise=is_elementwise,
                 changes_length=changes_length,
@@ -62,7 +69,7 @@ def _to_expr(expr: IntoExpr) -> pl.Expr:
     raise TypeError(f"expected a column name, an Expr or a Series, got {type(expr).__name__}")
 
 
-def _build(
+def _build_for_now(
     function: Callable[Concatenate[Column, P], Column],
     expr: IntoExpr,
     /,
@@ -70,6 +77,28 @@ def _build(
     **kwargs: P.kwargs,
 ) -> pl.Expr:
     return cast(_ExprColumn, function(_ExprColumn(_to_expr(expr)), *args, **kwargs)).expr
+
+
+def _build(
+    function: Callable[Concatenate[Column, P], Column],
+    expr: IntoExpr,
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> pl.Expr:
+    """Build an expression that the caller may run at any time, without its tokenizer."""
+    built = _build_for_now(function, expr, *args, **kwargs)
+    for argument in (*args, *kwargs.values()):
+        if isinstance(argument, Tokenizer):
+            keep_engine(argument._reference, argument._engine)
+    return built
+
+
+def transient_function(
+    function: Callable[Concatenate[Column, P], Column],
+) -> Callable[Concatenate[IntoExpr, P], pl.Expr]:
+    """Spell a column function for a caller that holds the tokenizer while the expression runs."""
+    return partial(_build_for_now, function)
 
 
 def expr_function(
@@ -107,7 +136,7 @@ def _series_method(
     function: Callable[Concatenate[Column, P], Column],
 ) -> Callable[Concatenate["SeriesTokens", P], pl.Series]:
     def spelling(self: "SeriesTokens", *args: P.args, **kwargs: P.kwargs) -> pl.Series:
-        return self._evaluate(_build(function, pl.first(), *args, **kwargs))
+        return self._evaluate(_build_for_now(function, pl.first(), *args, **kwargs))
 
     return spell(function, spelling, __name__)
 
@@ -116,7 +145,7 @@ def _series_aggregate(
     function: Callable[Concatenate[Column, P], Column],
 ) -> Callable[Concatenate["SeriesTokens", P], int]:
     def spelling(self: "SeriesTokens", *args: P.args, **kwargs: P.kwargs) -> int:
-        return int(self._evaluate(_build(function, pl.first(), *args, **kwargs)).item())
+        return int(self._evaluate(_build_for_now(function, pl.first(), *args, **kwargs)).item())
 
     return spell(function, spelling, __name__)
 

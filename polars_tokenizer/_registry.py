@@ -8,6 +8,7 @@ came from a file, a space and the JSON that tells another process how to load it
 import json
 import os
 import threading
+from weakref import WeakValueDictionary
 
 from . import _bundled
 from ._catalog import is_model, tokenizer_name_of
@@ -16,12 +17,16 @@ from ._native.engine import EngineOwner
 DEFAULT_NAME = "o200k_base"
 
 _CONTENT_PREFIX = "content:"
+_FILE_SUFFIXES = (".json", ".model", ".tiktoken")
 _UNPICKLE_ADVICE = "unpickle the tokenizer in this process before running the query"
 
-# By reference, without the part that tells how to load.
-_engines: dict[str, EngineOwner] = {}
+# Both go by reference, without the part that tells how to load. The first has the engines that
+# last as long as the process, and the second those of the tokenizers that are alive.
+_kept: dict[str, EngineOwner] = {}
+_alive: WeakValueDictionary[str, EngineOwner] = WeakValueDictionary()
 # Polars' threads all meet an engine at once, and only one of them should load it.
 _loading = threading.Lock()
+_sharing = threading.Lock()
 
 
 def bundled_name(name: object, model: str | None) -> str:
@@ -33,16 +38,39 @@ def bundled_name(name: object, model: str | None) -> str:
     if name is None:
         return DEFAULT_NAME
     if not isinstance(name, str):
-        raise ValueError(f"tokenizer must be a name or a Tokenizer, not {type(name).__name__}")
+        raise ValueError(_not_a_name(name))
     if name in _bundled.NAMES:
         return name
     if is_model(name):
         raise ValueError(f"{name!r} is a model, not a tokenizer; pass model={name!r}")
+    if os.path.exists(name) or name.lower().endswith(_FILE_SUFFIXES):  # noqa: PTH110
+        raise ValueError(f"{name!r} is a path; pass tokenizer=Tokenizer.from_file({name!r})")
+    if "/" in name:
+        raise ValueError(
+            f"unknown tokenizer {name!r}; load a Hugging Face repository's with "
+            f"Tokenizer.from_pretrained({name!r}), or a file's with Tokenizer.from_file"
+        )
 
     from difflib import get_close_matches
 
     nearest = get_close_matches(name.lower(), _bundled.NAMES, n=len(_bundled.NAMES), cutoff=0)
     raise ValueError(f"unknown tokenizer {name!r}; the nearest names are {', '.join(nearest)}")
+
+
+def _not_a_name(value: object) -> str:
+    kind = type(value)
+    if isinstance(value, os.PathLike):
+        return f"{value} is a path; pass tokenizer=Tokenizer.from_file({os.fspath(value)!r})"
+    library = kind.__module__.partition(".")[0]
+    refusal = "tokenizer must be a name or a Tokenizer"
+    if library in ("tokenizers", "transformers"):
+        return (
+            f"{refusal} of this package, not {library}' {kind.__name__}; save it as a "
+            "tokenizer.json and load that with Tokenizer.from_file"
+        )
+    if library == "tiktoken":
+        return f"{refusal}, not tiktoken's {kind.__name__}; pass its name"
+    return f"{refusal}, not {kind.__name__}"
 
 
 def content_reference(digest: str, path: str | None, **settings: str | float) -> str:
@@ -57,23 +85,34 @@ def content_reference(digest: str, path: str | None, **settings: str | float) ->
 
 
 def find_engine(reference: str) -> EngineOwner:
-    """Return an engine, loading it on first use. It then lives as long as the process."""
+    """Return an engine. One that has to be loaded then lasts as long as the process."""
     key = _key(reference)
-    if key not in _engines:
-        with _loading:
-            if key not in _engines:
-                _engines[key] = _load_engine(reference)
-    return _engines[key]
+    if (engine := _kept.get(key) or _alive.get(key)) is not None:
+        return engine
+    with _loading:
+        if key not in _kept:
+            _kept[key] = _load_engine(reference)
+    return _kept[key]
+
+
+def share_engine(reference: str, engine: EngineOwner) -> EngineOwner:
+    """Let requests find an engine while it is alive. Equal tokenizers get the same one."""
+    with _sharing:
+        return _alive.setdefault(_key(reference), engine)
 
 
 def keep_engine(reference: str, engine: EngineOwner) -> None:
-    """Keep an engine that a request names, since a lazy plan can outlive its `Tokenizer`."""
-    _engines.setdefault(_key(reference), engine)
+    """Keep an engine for good, since a lazy plan can outlive its `Tokenizer`."""
+    _kept.setdefault(_key(reference), engine)
+
+
+def is_kept(reference: str) -> bool:
+    return _key(reference) in _kept
 
 
 def loaded_names() -> list[str]:
     """Return the bundled vocabularies that have been loaded so far."""
-    return [name for name in _bundled.NAMES if name in _engines]
+    return [name for name in _bundled.NAMES if name in _kept]
 
 
 def _key(reference: str) -> str:
@@ -107,8 +146,8 @@ def _load_engine(reference: str) -> EngineOwner:
 
 def _reset_lock() -> None:
     """Forget a load that was under way, on another thread, when the process forked."""
-    global _loading
-    _loading = threading.Lock()
+    global _loading, _sharing
+    _loading, _sharing = threading.Lock(), threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):

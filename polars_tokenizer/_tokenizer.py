@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from . import _bundled
+from ._errors import RowError
 from ._native import strings
 from ._native.engine import EngineOwner
-from ._registry import bundled_name, find_engine, keep_engine
+from ._registry import bundled_name, find_engine, share_engine
 from ._request import pack_request
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Tokenizer:
     ) -> None:
         self._name = name
         self._reference = reference
-        self._engine = engine
+        self._engine = share_engine(reference, engine)
         self._special_tokens = special_tokens
 
     @classmethod
@@ -149,7 +150,11 @@ class Tokenizer:
     def _run_batch(self, kernel: str, texts: Iterable[Text]) -> list[Any]:
         if isinstance(texts, Text):
             raise TypeError(f"{kernel}_batch takes a list of texts; for one text, use {kernel}")
-        return strings.run_batch(self._engine, pack_request(kernel, self._reference, True), texts)
+        request = pack_request(kernel, self._reference, True)
+        try:
+            return strings.run_batch(self._engine, request, texts)
+        except RowError as error:
+            raise error.after(0) from None
 
 
 _bundled_tokenizers: dict[str, Tokenizer] = {}
@@ -177,6 +182,5 @@ def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Token
 def engine_reference(tokenizer: str | Tokenizer | None, model: str | None) -> str:
     """Return the reference that a column function's arguments select, loading nothing."""
     if isinstance(tokenizer, Tokenizer) and model is None:
-        keep_engine(tokenizer._reference, tokenizer._engine)
         return tokenizer._reference
     return bundled_name(tokenizer, model)

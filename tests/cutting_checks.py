@@ -47,17 +47,24 @@ def reference_truncate(row, max_tokens, keep, count, spans):
     return kept
 
 
+def check_kept(row, kept, max_tokens, keep, count, spans):
+    """The cut is the reference's or, where the row's tokens mislead, one that fills the limit."""
+    if kept != reference_truncate(row, max_tokens, keep, count, spans):
+        size = len(kept) + 1
+        longer = row[:size] if keep == "start" else row[-size:]
+        context = f"{row[:300]!a} cut to {max_tokens} at its {keep} gives {kept[:300]!a}"
+        assert kept == (longer[:-1] if keep == "start" else longer[1:]), context
+        assert count(kept) <= max_tokens < count(longer), context
+
+
 def check_truncate(rows, max_tokens, tokenizer, count, spans_of=None):
     """`spans_of` locates a row's tokens. By default the tokenizer itself does."""
     spans_of = spans_of or (lambda row: tokenizer.encode_with_offsets(row)[1])
     spans = [spans_of(row) for row in rows]
     for keep in ("start", "end"):
         actual = compute.truncate(pa.array(rows), max_tokens, keep=keep, tokenizer=tokenizer)
-        expected = [
-            reference_truncate(row, max_tokens, keep, count, row_spans)
-            for row, row_spans in zip(rows, spans, strict=True)
-        ]
-        assert_rows_equal(actual.to_pylist(), expected, rows)
+        for row, kept, row_spans in zip(rows, actual.to_pylist(), spans, strict=True):
+            check_kept(row, kept, max_tokens, keep, count, row_spans)
 
 
 def check_row_chunks(row, chunks, max_tokens, overlap, count):

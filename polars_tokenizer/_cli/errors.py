@@ -1,10 +1,10 @@
 """A user's mistake gets one line on standard error."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from polars_tokenizer._errors import RowError
 from polars_tokenizer._view import printable
 
 PROGRAM = "polars-tokenizer"
@@ -33,9 +33,8 @@ def after_rows(rows: int) -> Iterator[None]:
     """Restate an error about a batch's row for a file, in which `rows` come before that batch."""
     try:
         yield
-    except ValueError as error:
-        cause = re.sub(r"(?<=\brow )\d+", lambda row: str(rows + int(row[0])), str(error))
-        raise ValueError(cause.removesuffix("; strict=False gives null instead")) from error
+    except RowError as error:
+        raise error.after(rows) from error
 
 
 def _cause(error: Exception) -> str:

@@ -1,6 +1,8 @@
 """Price tokens. _native/pricing.pxd describes the requests."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
@@ -118,6 +120,14 @@ class _Terms:
             raise ValueError(next(iter(refusals.values())))
         return rates, refusals
 
+    def input_rates(self, models: Iterable[str]) -> dict[str, Rate]:
+        """Return the input rate of those of the models that have one."""
+        rates = {}
+        for model in models:
+            with suppress(ValueError):
+                rates[model] = replace(self, category="input").rate(model)
+        return rates
+
 
 def _models(column: Column, model: object) -> str | Column:
     return model if isinstance(model, str) else require_models(column, model)
@@ -152,7 +162,16 @@ def _prepare(
     records = {model: _record(rate, labels) for model, rate in rates.items()}
     if isinstance(models, str):
         return pack_request(kernel, None, strict, *arguments, *records[models]), others
-    return model_table_request(kernel, strict, arguments, records | refusals), [models, *others]
+    table: dict[str, Record | str] = {**refusals, **records}
+    for model, rate in terms.input_rates(refusals).items():
+        table[model] = _unpriced_record(rate, terms.category, refusals[model], labels)
+    return model_table_request(kernel, strict, arguments, table), [models, *others]
+
+
+def _unpriced_record(input_rate: Rate, category: str, reason: str, labels: list[str]) -> Record:
+    """A priced model lacks this category, so only a count of 0 has a cost."""
+    values = input_rate.labels | {"category": category, "price_per_unit": None}
+    return (_MAX_TOKENS, reason, None, *(values[name] for name in labels))
 
 
 def _record(rate: Rate, labels: list[str]) -> Record:

@@ -1,6 +1,7 @@
 """The Arrow entrance: run a kernel on any object that offers the PyCapsule interface."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
@@ -10,6 +11,7 @@ from .arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema, Column, colum
 from .arrow_out cimport builder_export
 from .buffer cimport Buffer, buffer_append, buffer_free
 from .call cimport Call, call_free, call_join_parts
+from .interrupts cimport Watch, watch_end, watch_start
 from .kernels cimport kernel_describe, kernel_run
 from .request cimport request_find
 from .status cimport raise_failure
@@ -130,6 +132,7 @@ cdef class Source:
         cdef ArrowArray* array
         cdef int code
         while True:
+            PyErr_CheckSignals()
             capsule = new_array_capsule()
             array = array_in(capsule)
             with nogil:
@@ -185,10 +188,13 @@ cdef list run_on(bytes request, const Column* columns, size_t count, bint is_str
     cdef Call call
     cdef size_t i
     cdef bint ok
+    cdef Watch watch
     start_call(&call, request, columns, count)
     try:
+        watch_start(&watch)
         with nogil:
             ok = kernel_run(&call) and (is_stream or call_join_parts(&call))
+        watch_end(&watch)
         if not ok:
             raise_failure(&call.status)
         chunks = []

@@ -1,4 +1,4 @@
-# Read the rows of a List, Array or Null column in place, as ranges of its items.
+# Read the rows of a List, ListView, Array or Null column in place, as ranges of its items.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport atoll
@@ -15,12 +15,15 @@ cdef struct Lists:
     const int32_t* offsets_32
     const int64_t* offsets_64
     size_t width
+    # NULL except in a ListView. They are as wide as the offsets.
+    const void* sizes
     size_t first_item
 
 
 cdef inline bint is_list_type(const ArrowSchema* schema) noexcept nogil:
     return (
         has_format(schema, "+l") or has_format(schema, "+L") or not strncmp(schema.format, "+w:", 3)
+        or has_format(schema, "+vl") or has_format(schema, "+vL")
     )
 
 
@@ -32,9 +35,11 @@ cdef inline Lists lists_open(const ArrowSchema* schema, const ArrowArray* array)
         return lists
     lists.validity = validity_of(array)
     lists.offset = array.offset
-    if has_format(schema, "+l"):
+    if schema.format[1] == c"v":
+        lists.sizes = array.buffers[2]
+    if has_format(schema, "+l") or has_format(schema, "+vl"):
         lists.offsets_32 = <const int32_t*>array.buffers[1]
-    elif has_format(schema, "+L"):
+    elif has_format(schema, "+L") or has_format(schema, "+vL"):
         lists.offsets_64 = <const int64_t*>array.buffers[1]
     else:
         lists.width = atoll(schema.format + 3)
@@ -54,3 +59,11 @@ cdef inline size_t list_start(const Lists* lists, size_t row) noexcept nogil:
     if lists.offsets_32 != NULL:
         return lists.offsets_32[lists.offset + row]
     return lists.first_item + row * lists.width
+
+
+cdef inline size_t list_stop(const Lists* lists, size_t row) noexcept nogil:
+    if lists.sizes == NULL:
+        return list_start(lists, row + 1)
+    if lists.offsets_64 != NULL:
+        return list_start(lists, row) + (<const int64_t*>lists.sizes)[lists.offset + row]
+    return list_start(lists, row) + (<const int32_t*>lists.sizes)[lists.offset + row]

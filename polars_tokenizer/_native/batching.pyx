@@ -6,12 +6,12 @@ from libc.string cimport memcpy
 
 from .arrow_abi cimport ArrowArray, Column, column_length, has_format
 from .arrow_integers cimport Integers, integer_at, integer_is_null, integers_open
-from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, lists_open
+from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, list_stop, lists_open
 from .arrow_out cimport Builder, builder_mark_null
 from .buffer cimport Buffer, buffer_reserve
 from .call cimport call_field, call_make_parts, call_result
 from .request cimport NONE_ARGUMENT, request_int, request_kind
-from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory
+from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory, fail_row
 
 
 cdef enum:
@@ -25,7 +25,7 @@ cdef enum:
 
 cdef bint batch_id_describe(Call* call) noexcept nogil:
     if not has_format(call.inputs[0].schema, "I"):
-        return fail(&call.status, BAD_TYPE, 0, "expected UInt32 token counts")
+        return fail(&call.status, BAD_TYPE, "expected UInt32 token counts")
     return call_result(call, "I", 0)
 
 
@@ -51,15 +51,15 @@ cdef bint batch_id_run(Call* call) noexcept nogil:
             else:
                 count = integer_at(&counts, index)
                 if count > max_tokens:
-                    return fail(
-                        &call.status, BAD_VALUE, row,
-                        "row %zu has %lld tokens, over max_tokens=%lld; truncate or chunk it first",
-                        row, <long long>count, <long long>max_tokens,
+                    return fail_row(
+                        &call.status, row, "truncate or chunk it first",
+                        "row {row} has %lld tokens, over max_tokens=%lld",
+                        <long long>count, <long long>max_tokens,
                     )
                 if tokens + count > max_tokens or rows == max_rows:
                     batch, tokens, rows = batch + 1, 0, 0
                     if batch > <int64_t>UINT32_MAX:
-                        return fail(&call.status, BAD_VALUE, row, "more batches than UInt32 holds")
+                        return fail(&call.status, BAD_VALUE, "more batches than UInt32 holds")
                 tokens += count
                 rows += 1
             (<uint32_t*>out.data.data)[row] = batch
@@ -72,7 +72,7 @@ cdef bint pack_describe(Call* call) noexcept nogil:
     if not (
         is_list_type(call.inputs[0].schema) and has_format(call.inputs[0].schema.children[0], "I")
     ):
-        return fail(&call.status, BAD_TYPE, 0, "expected lists of UInt32 token ids")
+        return fail(&call.status, BAD_TYPE, "expected lists of UInt32 token ids")
     snprintf(format, sizeof(format), "+w:%d", <int>request_int(&call.request, LENGTH_ARGUMENT))
     return (
         call_result(call, format, 1) and call_field(call, call.result.children[0], "I", "item", 0)
@@ -91,7 +91,7 @@ cdef size_t join_rows(const Column* column, uint32_t separator, uint32_t* out) n
             if list_is_null(&lists, row):
                 continue
             start = list_start(&lists, row)
-            count = list_start(&lists, row + 1) - start
+            count = list_stop(&lists, row) - start
             if out != NULL:
                 if count:
                     memcpy(

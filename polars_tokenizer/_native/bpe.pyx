@@ -8,6 +8,7 @@ from .buffer cimport Buffer, buffer_empty, buffer_free
 from .cache cimport shared_entries_free
 from .cuts cimport Seams, cut_stage, seams_add_dropped, seams_add_vocabulary
 from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text, Vocabulary
+from .interrupts cimport should_stop, should_stop_at
 from .lexicon cimport Lexicon, Words, words_longest
 from .merge cimport merge_kept, merge_plainly
 from .pair_table cimport NO_ID, Merges, merges_build, merges_free
@@ -138,6 +139,8 @@ cdef bint tokenize(
         if done == texts[row].length:
             row += 1
             done = 0
+        elif should_stop():
+            return False
     return True
 
 
@@ -146,12 +149,13 @@ cdef size_t restart(
 ) noexcept nogil:
     cdef const uint8_t* classes = (<const Tables*>engine.tables).pattern.classes
     cdef const uint8_t* text_stop = text.data + text.length
-    cdef size_t at = start - 1
+    cdef size_t at = start - 1, steps = 0
     while at and start - at < MAX_CHARACTER_BYTES and is_continuation(text.data[at]):
         at -= 1
     cdef Character before = character_at(classes, text.data + at, text_stop), after
     at += before.size
-    while at < stop:
+    while at < stop and not should_stop_at(steps):
+        steps += 1
         after = character_at(classes, text.data + at, text_stop)
         if at >= start and always_splits(before.kind, after.kind, text.data[at]):
             return at
@@ -165,7 +169,7 @@ cdef size_t restart_unspanned(
 ) noexcept nogil:
     cdef const Pattern* pattern = &(<const Tables*>engine.tables).pattern
     while start < stop and not splits_before(pattern, text.data + start):
-        start += 1
+        start = stop if should_stop_at(start) else start + 1
     return start
 
 

@@ -1,6 +1,8 @@
 # One use of a kernel: what an entrance hands in, and what it gets back. Functions that take a
 # `Call` return false after recording the cause in its `status`.
 
+from cpython.object cimport PyObject
+
 from .arrow_abi cimport ArrowSchema, Column
 from .arrow_out cimport Builder
 from .engine cimport Engine
@@ -17,6 +19,8 @@ cdef struct Call:
     const Engine* engine
     # If not NULL, the engine to load in place of the request's. A kernel with several sets it.
     const char* engine_reference
+    # NULL, or a reference that keeps `engine` alive until `call_free`.
+    PyObject* engine_owner
 
     # Owned until `call_free`, or until the entrance moves them out. The result's rows are those
     # of the parts in order, and a call that ran has at least one part.
@@ -26,7 +30,8 @@ cdef struct Call:
     Status status
 
 
-# Set `engine` to the one that the request names. Only its first use in a process takes the GIL.
+# Set `engine` to the one that the request names. One that is kept for good takes the GIL only on
+# its first use in a process.
 cdef bint call_load_engine(Call* call) noexcept nogil
 
 # Start `result` with the first input's name. The kernel fills in any children with `call_field`.

@@ -1,13 +1,15 @@
 """The state of one kernel call, and the registry in which calls find their engines."""
 
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport strcmp
 
 from .arrow_out cimport builder_extend, builder_free, builder_init, schema_init
 from .engine cimport EngineOwner
+from .interrupts cimport should_stop
 from .request cimport ENGINE_ARGUMENT, request_string
-from .status cimport BAD_VALUE, INTERRUPTED, fail, fail_memory
+from .status cimport BAD_VALUE, INTERRUPTED, fail, fail_memory, fail_stopped
 from .threads cimport atomic_exchange, atomic_load
 
 
@@ -17,7 +19,8 @@ cdef struct Registration:
     const Registration* older
 
 
-# The newest registration's address. The list only grows, under the GIL, so readers need no lock.
+# The engines that last as long as the process, by the newest one's address. The list only grows,
+# under the GIL, so readers need no lock.
 cdef int64_t newest = 0
 # The Python objects that the registrations point into.
 cdef list kept_alive = []
@@ -30,10 +33,21 @@ cdef const Engine* find_registered(const char* reference) noexcept nogil:
     return entry.engine if entry != NULL else NULL
 
 
-cdef int register(bytes reference) except -1:
-    from polars_tokenizer._registry import find_engine
+cdef int find_in_python(Call* call, bytes reference) except -1:
+    from polars_tokenizer._registry import find_engine, is_kept
 
     cdef EngineOwner owner = find_engine(reference.decode())
+    if is_kept(reference.decode()):
+        register(reference, owner)
+    else:
+        Py_INCREF(owner)
+        Py_XDECREF(call.engine_owner)
+        call.engine_owner = <PyObject*>owner
+    call.engine = &owner.engine
+    return 0
+
+
+cdef int register(bytes reference, EngineOwner owner) except -1:
     kept_alive.append((reference, owner))
     cdef Registration* entry = <Registration*>malloc(sizeof(Registration))
     if entry == NULL:
@@ -45,16 +59,17 @@ cdef int register(bytes reference) except -1:
     return 0
 
 
-cdef void try_to_register(const char* reference, Status* status) noexcept with gil:
+cdef void try_in_python(Call* call, const char* reference) noexcept with gil:
+    cdef Status* status = &call.status
     try:
-        register(reference)
+        find_in_python(call, reference)
     except MemoryError:
         fail_memory(status)
     except KeyboardInterrupt:
-        fail(status, INTERRUPTED, 0, "interrupted while loading a tokenizer")
+        fail(status, INTERRUPTED, "interrupted while loading a tokenizer")
     except Exception as error:
         message = str(error).encode("utf-8", "replace")
-        fail(status, BAD_VALUE, 0, "%s", <const char*>message)
+        fail(status, BAD_VALUE, "%s", <const char*>message)
 
 
 cdef bint call_load_engine(Call* call) noexcept nogil:
@@ -64,9 +79,8 @@ cdef bint call_load_engine(Call* call) noexcept nogil:
     if call.engine == NULL:
         call.engine = find_registered(reference)
     if call.engine == NULL:
-        try_to_register(reference, &call.status)
-        call.engine = find_registered(reference)
-    return call.engine != NULL or fail(&call.status, BAD_VALUE, 0, "cannot load %s", reference)
+        try_in_python(call, reference)
+    return call.engine != NULL
 
 
 cdef bint call_result(Call* call, const char* format, size_t child_count) noexcept nogil:
@@ -100,9 +114,16 @@ cdef bint call_join_parts(Call* call) noexcept nogil:
     for i in range(1, call.part_count):
         if not builder_extend(&call.parts[0], &call.parts[i]):
             return fail_memory(&call.status)
+        if should_stop():
+            return fail_stopped(&call.status)
         builder_free(&call.parts[i])
     call.part_count = 1
     return True
+
+
+cdef void release_engine(Call* call) noexcept with gil:
+    Py_XDECREF(call.engine_owner)
+    call.engine_owner = NULL
 
 
 cdef void call_free(Call* call) noexcept nogil:
@@ -110,6 +131,8 @@ cdef void call_free(Call* call) noexcept nogil:
     for i in range(call.part_count):
         builder_free(&call.parts[i])
     free(call.parts)
+    if call.engine_owner != NULL:
+        release_engine(call)
     call.parts, call.part_count = NULL, 0
     if call.result.release != NULL:
         call.result.release(&call.result)

@@ -12,14 +12,14 @@ from .breaks cimport best_break, first_break
 from .buffer cimport buffer_append
 from .call cimport call_field, call_result
 from .cutter cimport (
-    Cutter, character_ceiling, character_floor, cutter_count, cutter_open, cutter_read,
-    tokens_up_to,
+    SMALL_STEPS, Cutter, character_ceiling, character_floor, cutter_count, cutter_open,
+    cutter_reach, cutter_read, tokens_up_to,
 )
 from .cutting cimport count_short_rows
 from .drivers cimport BLOCK_ROWS, Block, block_row, build_result, require_text
 from .engine cimport Text
 from .request cimport FIRST_OWN_ARGUMENT, request_int
-from .status cimport BAD_VALUE, NO_FAILURE, fail, fail_memory
+from .status cimport NO_ADVICE, NO_FAILURE, fail_memory, fail_row
 from .tasks cimport Worker
 from .unicode cimport is_continuation
 
@@ -53,11 +53,20 @@ cdef inline bint try_stop(Chunker* self, size_t stop) noexcept nogil:
     return True
 
 
+cdef bint search_stop(Chunker* self, size_t good, size_t far) noexcept nogil:
+    """End the chunk as near to `far` as fits, given that it fits up to `good`."""
+    cdef Py_ssize_t stop = cutter_reach(&self.cutter, self.start, good, far, self.max_tokens)
+    return stop > <Py_ssize_t>self.stop and try_stop(self, stop)
+
+
 cdef void fill_chunk(Chunker* self) noexcept nogil:
     """Add whole tokens while they fit."""
     cdef Cutter* cutter = &self.cutter
-    cdef size_t token
+    cdef size_t token, steps = 0
     while self.count < self.max_tokens and self.stop < cutter.row.length:
+        steps += 1
+        if steps == SMALL_STEPS:
+            search_stop(self, self.stop, cutter.frontier)
         token = tokens_up_to(cutter, self.stop)
         if not (
             cutter_read(cutter, token + 1)
@@ -72,7 +81,7 @@ cdef bint find_stop(Chunker* self) noexcept nogil:
     cdef Cutter* cutter = &self.cutter
     cdef size_t first = tokens_up_to(cutter, self.start), last = first + self.max_tokens - 1
     cdef size_t lowest = character_ceiling(&cutter.row, self.stop + 1), stop = cutter.row.length
-    cdef size_t middle, at_break
+    cdef size_t middle, at_break, steps = 0
     if last >= cutter.token_count and not cutter_read(cutter, last + READ_AHEAD_TOKENS):
         return False
     if last < cutter.token_count:
@@ -93,6 +102,9 @@ cdef bint find_stop(Chunker* self) noexcept nogil:
             fill_chunk(self)
             return True
         stop = character_floor(&cutter.row, stop - 1)
+        steps += 1
+        if steps == SMALL_STEPS and search_stop(self, self.start, stop):
+            return True
     return False
 
 
@@ -108,12 +120,14 @@ cdef inline size_t token_after(const Chunker* self, size_t at) noexcept nogil:
 
 cdef size_t within_overlap(Chunker* self, size_t start) noexcept nogil:
     """Move `start` on by tokens until the text from there to `stop` counts up to `overlap`."""
-    while (
-        start < self.stop
-        and cutter_count(&self.cutter, start, self.stop) > <Py_ssize_t>self.overlap
-    ):
+    cdef Cutter* cutter = &self.cutter
+    cdef Py_ssize_t found
+    for _ in range(SMALL_STEPS):
+        if start >= self.stop or cutter_count(cutter, start, self.stop) <= <Py_ssize_t>self.overlap:
+            return start
         start = token_after(self, start)
-    return start
+    found = cutter_reach(cutter, self.stop, self.stop, start, self.overlap)
+    return self.stop if found < 0 else found
 
 
 cdef size_t next_start(Chunker* self) noexcept nogil:
@@ -169,10 +183,10 @@ cdef bint chunk_row(Chunker* self, size_t row_number, Builder* fields) noexcept 
         characters += count_characters(text + measured, self.start - measured)
         measured = self.start
         if not is_found:
-            return fail(
-                &worker.status, BAD_VALUE, row_number,
-                "character %zu of row %zu alone has more tokens than max_tokens=%zu",
-                characters, row_number, self.max_tokens,
+            return fail_row(
+                &worker.status, row_number, NO_ADVICE,
+                "character %zu of row {row} alone has more tokens than max_tokens=%zu",
+                characters, self.max_tokens,
             )
         if not append_chunk(
             worker, fields, text + self.start, self.stop - self.start, characters, self.count

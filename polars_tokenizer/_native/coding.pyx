@@ -7,15 +7,16 @@ from .arrow_abi cimport ArrowArray, ArrowSchema, has_format, type_name
 from .arrow_integers cimport (
     clamping_note, integer_at, integer_is_null, integers_open, is_integer_type,
 )
-from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, lists_open
+from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, list_stop, lists_open
 from .arrow_out cimport Builder, builder_end_row, builder_mark_null
 from .buffer cimport buffer_append, buffer_free, buffer_reserve
 from .call cimport call_field, call_load_engine, call_make_parts, call_result
 from .compiler cimport likely, unlikely
 from .drivers cimport BLOCK_ROWS, Block, build_result, require_text
 from .engine cimport MAX_TEXT_BYTES, VOCABULARY_PADDING
+from .interrupts cimport STEPS_PER_LOOK, should_stop
 from .request cimport STRICT_ARGUMENT, request_int
-from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory
+from .status cimport BAD_TYPE, NO_ADVICE, fail, fail_memory, fail_row, fail_stopped
 from .tasks cimport (
     ROW_WEIGHT, STEP_WEIGHT, Plan, Task, Worker, plan_add, plan_finish, plan_run, worker_tokenize,
 )
@@ -100,12 +101,12 @@ cdef bint append_row(
         return fail_memory(&worker.status)
     if <size_t>at < first_null:
         id = integer_at(ids, at)
-        return fail(
-            &worker.status, BAD_VALUE, row, "unknown token id %lld%s in row %zu at position %zu",
-            <long long>id, clamping_note(id), row, at - start,
+        return fail_row(
+            &worker.status, row, NO_ADVICE, "unknown token id %lld%s in row {row} at position %zu",
+            <long long>id, clamping_note(id), at - start,
         )
-    return first_null == stop or fail(
-        &worker.status, BAD_VALUE, row, "null token id in row %zu at position %zu", row, at - start
+    return first_null == stop or fail_row(
+        &worker.status, row, NO_ADVICE, "null token id in row {row} at position %zu", at - start
     )
 
 
@@ -117,10 +118,9 @@ cdef bint finish_text(
     cdef size_t fault = start + utf8_valid_prefix(out.data + start, out.size - start)
     if fault < out.size:
         if request_int(&call.request, STRICT_ARGUMENT):
-            return fail(
-                &worker.status, BAD_VALUE, row,
-                "invalid UTF-8 in row %zu at byte %zu; errors='replace' gives U+FFFD instead",
-                row, fault - start,
+            return fail_row(
+                &worker.status, row, "errors='replace' gives U+FFFD instead",
+                "invalid UTF-8 in row {row} at byte %zu", fault - start,
             )
         worker.spare.size = 0
         if not utf8_repair(out.data + fault, out.size - fault, &worker.spare):
@@ -128,10 +128,9 @@ cdef bint finish_text(
         out.size = fault
         if not buffer_append(out, worker.spare.data, worker.spare.size):
             return fail_memory(&worker.status)
-    return out.size - start <= MAX_TEXT_BYTES or fail(
-        &worker.status, BAD_VALUE, row,
-        "row %zu decodes to %zu bytes, but a text must be smaller than 2 GiB",
-        row, out.size - start,
+    return out.size - start <= MAX_TEXT_BYTES or fail_row(
+        &worker.status, row, NO_ADVICE,
+        "row {row} decodes to %zu bytes, but a text must be smaller than 2 GiB", out.size - start,
     )
 
 
@@ -141,15 +140,19 @@ cdef bint decode_task(void* context, Worker* worker, const Task* task, size_t in
     cdef const ArrowArray* array = call.inputs[0].chunks[task.chunk]
     cdef Lists lists = lists_open(call.inputs[0].schema, array)
     cdef Integers ids
-    cdef size_t row, start, stop, text_start
+    cdef size_t row, start, stop, text_start, next_look = STEPS_PER_LOOK
     if not lists.is_all_null:
         ids = integers_open(call.inputs[0].schema.children[0], array.children[0])
     for row in range(task.start, task.stop):
+        if row - task.start + out.data.size >= next_look:
+            next_look = row - task.start + out.data.size + STEPS_PER_LOOK
+            if should_stop():
+                return fail_stopped(&worker.status)
         if list_is_null(&lists, row):
             if not builder_mark_null(out, row - task.start):
                 return fail_memory(&worker.status)
         else:
-            start, stop = list_start(&lists, row), list_start(&lists, row + 1)
+            start, stop = list_start(&lists, row), list_stop(&lists, row)
             text_start = out.data.size
             if start < stop and not (
                 append_row(worker, &ids, start, stop, task.base + row, &out.data)
@@ -172,7 +175,7 @@ cdef bint plan_lists(Call* call, Plan* plan, bint* has_ids) noexcept nogil:
             start, weight = row, 0
             while row < rows and weight < STEP_WEIGHT:
                 if not list_is_null(&lists, row):
-                    weight += list_start(&lists, row + 1) - list_start(&lists, row)
+                    weight += list_stop(&lists, row) - list_start(&lists, row)
                 weight += ROW_WEIGHT
                 row += 1
             if weight > (row - start) * ROW_WEIGHT:
@@ -189,11 +192,11 @@ cdef bint decode_describe(Call* call) noexcept nogil:
     if is_list_type(schema):
         if not is_integer_type(schema.children[0]):
             return fail(
-                &call.status, BAD_TYPE, 0, "%s, got %s(%s)",
+                &call.status, BAD_TYPE, "%s, got %s(%s)",
                 expected, type_name(schema), type_name(schema.children[0]),
             )
     elif not has_format(schema, "n"):
-        return fail(&call.status, BAD_TYPE, 0, "%s, got %s", expected, type_name(schema))
+        return fail(&call.status, BAD_TYPE, "%s, got %s", expected, type_name(schema))
     return call_result(call, "U", 0)
 
 

@@ -8,6 +8,11 @@ from .tasks cimport Worker
 from .unicode cimport is_continuation
 
 
+cdef enum:
+    # A cut that does not fit is moved this often, a little at a time, before it is searched for.
+    SMALL_STEPS = 16
+
+
 cdef struct Cutter:
     # Its `state` holds `ends`, and its `spare` the ids in passing.
     Worker* worker
@@ -17,13 +22,15 @@ cdef struct Cutter:
     size_t token_count
     size_t origin
     size_t frontier
+    # How many slices have been counted.
+    size_t counted
 
 
 cdef inline Cutter cutter_open(Worker* worker, Text row) noexcept nogil:
     cdef Cutter cutter
     worker.state.size = 0
     cutter.worker, cutter.row, cutter.ends = worker, row, NULL
-    cutter.token_count = cutter.origin = cutter.frontier = 0
+    cutter.token_count = cutter.origin = cutter.frontier = cutter.counted = 0
     return cutter
 
 
@@ -35,6 +42,15 @@ cdef bint cutter_read(Cutter* cutter, size_t wanted) noexcept nogil
 cdef bint cutter_read_last(Cutter* cutter, size_t wanted) noexcept nogil
 # The tokens in row[start:stop] as a text of its own; origin <= start and stop <= frontier.
 cdef Py_ssize_t cutter_count(Cutter* cutter, size_t start, size_t stop) noexcept nogil
+# The slice between `anchor` and `good` has at most `limit` tokens. Move `good` toward `far`, which
+# is on the same side, to a place where that holds and one more character would break it, or to
+# `far`. It takes a number of counts that is logarithmic in the distance moved.
+cdef Py_ssize_t cutter_reach(
+    Cutter* cutter, size_t anchor, size_t good, size_t far, size_t limit
+) noexcept nogil
+# Whether the row's own tokens may be a poor guide to a cut at `at`: normalizing sorts a run of
+# marks, so a part of that run can have far fewer tokens than its share.
+cdef bint cutter_may_fall_short(const Cutter* cutter, size_t at) noexcept nogil
 
 
 cdef inline size_t tokens_up_to(const Cutter* cutter, size_t at) noexcept nogil:

@@ -2,13 +2,15 @@
 
 from .buffer cimport Buffer, buffer_reserve
 from .engine cimport Engine
-from .status cimport fail_memory
+from .interrupts cimport should_stop
+from .status cimport fail_memory, fail_stopped
 from .tasks cimport worker_locate, worker_tokenize
 
 
 cdef enum:
     # How far before a slice's end a restart is first looked for.
     EDGE_BYTES = 16
+    COUNTS_PER_LOOK = 8
 
 
 cdef bint read_to(Cutter* cutter, size_t stop) noexcept nogil:
@@ -77,6 +79,10 @@ cdef Py_ssize_t cutter_count(Cutter* cutter, size_t start, size_t stop) noexcept
     cdef size_t reach = engine.restart_reach, head_stop = stop, tail_start = stop
     cdef Text edges[2]
     cdef uint32_t counts[2]
+    cutter.counted += 1
+    if cutter.counted % COUNTS_PER_LOOK == 0 and should_stop():
+        fail_stopped(&cutter.worker.status)
+        return -1
     if stop - start > 2 * reach:
         head_stop = engine.restart(engine, &cutter.row, start + reach, stop - reach)
         if head_stop == stop - reach:
@@ -96,3 +102,42 @@ cdef Py_ssize_t cutter_count(Cutter* cutter, size_t start, size_t stop) noexcept
     return (
         counts[0] + tokens_up_to(cutter, tail_start) - tokens_up_to(cutter, head_stop) + counts[1]
     )
+
+
+cdef Py_ssize_t cutter_reach(
+    Cutter* cutter, size_t anchor, size_t good, size_t far, size_t limit
+) noexcept nogil:
+    # The step doubles until a slice is too large, and `far` is then the nearest such place.
+    cdef size_t step = 1, at
+    cdef bint is_far_too_large = False
+    cdef Py_ssize_t count
+    while good != far:
+        if is_far_too_large:
+            step = (max(good, far) - min(good, far) + 1) // 2
+        at = step_toward(&cutter.row, good, far, step)
+        if at == far and is_far_too_large:
+            at = step_toward(&cutter.row, good, far, 1)
+            if at == far:
+                break
+        count = cutter_count(cutter, min(anchor, at), max(anchor, at))
+        if count < 0:
+            return -1
+        if <size_t>count <= limit:
+            good = at
+            step *= 2
+        else:
+            far, is_far_too_large = at, True
+    return good
+
+
+cdef inline size_t step_toward(const Text* row, size_t at, size_t far, size_t step) noexcept nogil:
+    if at < far:
+        return min(far, character_ceiling(row, min(far, at + step)))
+    return max(far, character_floor(row, at - min(step, at - far)))
+
+
+cdef bint cutter_may_fall_short(const Cutter* cutter, size_t at) noexcept nogil:
+    cdef const Engine* engine = cutter.worker.engine
+    cdef size_t start = max(at, <size_t>EDGE_BYTES + 1) - EDGE_BYTES
+    cdef size_t stop = min(at + EDGE_BYTES, <size_t>cutter.row.length)
+    return engine.reorders and engine.restart(engine, &cutter.row, start, stop) == stop

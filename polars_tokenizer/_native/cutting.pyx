@@ -3,8 +3,8 @@
 from .arrow_out cimport Builder, builder_append_text
 from .call cimport call_result
 from .cutter cimport (
-    Cutter, character_ceiling, character_floor, cutter_count, cutter_open, cutter_read,
-    cutter_read_last, read_ahead,
+    SMALL_STEPS, Cutter, character_ceiling, character_floor, cutter_count, cutter_may_fall_short,
+    cutter_open, cutter_reach, cutter_read, cutter_read_last, read_ahead,
 )
 from .drivers cimport BLOCK_ROWS, build_result, measure_result, require_text
 from .engine cimport Text
@@ -84,20 +84,38 @@ cdef bint fits_run(Call* call) noexcept nogil:
     return True
 
 
+cdef Py_ssize_t settle(
+    Cutter* cutter, size_t anchor, size_t cut, size_t far, size_t max_tokens
+) noexcept nogil:
+    """Move a proposed cut until what lies between it and `anchor` fits. -1 on failure."""
+    cdef Py_ssize_t count = 0
+    cdef size_t step
+    for step in range(SMALL_STEPS):
+        if cut != anchor:
+            count = cutter_count(cutter, min(anchor, cut), max(anchor, cut))
+        if count < 0:
+            return -1
+        if cut == anchor or <size_t>count <= max_tokens:
+            if step == 0 and <size_t>count < max_tokens and cutter_may_fall_short(cutter, cut):
+                return cutter_reach(cutter, anchor, cut, far, max_tokens)
+            return cut
+        if anchor < cut:
+            cut = character_floor(&cutter.row, cut - 1)
+        else:
+            cut = character_ceiling(&cutter.row, cut + 1)
+    return cutter_reach(cutter, anchor, anchor, cut, max_tokens)
+
+
 cdef Py_ssize_t kept_prefix(Cutter* cutter, size_t max_tokens) noexcept nogil:
     """Where the prefix to keep stops. -1 on failure."""
     if not cutter_read(cutter, max_tokens + 1):
         return -1
     if cutter.token_count <= max_tokens:
         return cutter.row.length
-    cdef size_t stop = character_floor(&cutter.row, cutter.ends[max_tokens - 1])
-    cdef Py_ssize_t count
-    while stop:
-        count = cutter_count(cutter, 0, stop)
-        if count <= <Py_ssize_t>max_tokens:
-            return -1 if count < 0 else stop
-        stop = character_floor(&cutter.row, stop - 1)
-    return 0
+    return settle(
+        cutter, 0, character_floor(&cutter.row, cutter.ends[max_tokens - 1]), cutter.frontier,
+        max_tokens,
+    )
 
 
 cdef Py_ssize_t kept_suffix(Cutter* cutter, size_t max_tokens) noexcept nogil:
@@ -107,14 +125,9 @@ cdef Py_ssize_t kept_suffix(Cutter* cutter, size_t max_tokens) noexcept nogil:
     if cutter.token_count <= max_tokens:
         return 0
     cdef size_t start = cutter.ends[cutter.token_count - max_tokens - 1]
-    cdef Py_ssize_t count
-    start = character_ceiling(&cutter.row, start)
-    while start < cutter.row.length:
-        count = cutter_count(cutter, start, cutter.row.length)
-        if count <= <Py_ssize_t>max_tokens:
-            return -1 if count < 0 else start
-        start = character_ceiling(&cutter.row, start + 1)
-    return start
+    return settle(
+        cutter, cutter.row.length, character_ceiling(&cutter.row, start), cutter.origin, max_tokens
+    )
 
 
 cdef bint truncate_block(

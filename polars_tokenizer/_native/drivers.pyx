@@ -14,8 +14,11 @@ from .call cimport call_load_engine, call_make_parts
 from .compiler cimport unlikely
 from .dictionary cimport UsedValues, find_used_values
 from .engine cimport MAX_TEXT_BYTES
+from .interrupts cimport should_stop
 from .request cimport STRICT_ARGUMENT, request_int
-from .status cimport BAD_TYPE, BAD_VALUE, NO_FAILURE, fail, fail_memory
+from .status cimport (
+    BAD_TYPE, NO_ADVICE, NO_FAILURE, NULL_ADVICE, fail, fail_memory, fail_row, fail_stopped,
+)
 from .tasks cimport ROW_WEIGHT, STEP_WEIGHT, Plan, Task, plan_add, plan_finish, plan_run
 from .utf8 cimport utf8_valid_prefix
 
@@ -42,7 +45,7 @@ cdef bint require_text(Call* call, const ArrowSchema* schema) noexcept nogil:
     if schema.dictionary != NULL:
         prefix = "a dictionary of "
     return text_layout(schema) != NOT_TEXT or fail(
-        &call.status, BAD_TYPE, 0,
+        &call.status, BAD_TYPE,
         "expected a text column (String, Binary, Categorical, Enum or Null), got %s%s",
         prefix, type_name(value_type(schema)),
     )
@@ -59,7 +62,7 @@ cdef TextChunk* open_chunks(Call* call, const Column* column) noexcept nogil:
         row = first_bad_index(&chunks[i])
         if row < chunks[i].row_count:
             row += base
-            fail(&call.status, BAD_VALUE, row, "dictionary index out of range in row %zu", row)
+            fail_row(&call.status, row, NO_ADVICE, "dictionary index out of range in row {row}")
             free(chunks)
             return NULL
         base += chunks[i].row_count
@@ -73,6 +76,8 @@ cdef bint plan_rows(const Job* job, Plan* plan, bint* has_text) noexcept nogil:
         chunk = job.chunks[i]
         row = 0
         while row < chunk.row_count:
+            if should_stop():
+                return fail_stopped(&job.call.status)
             start, weight = row, 0
             while row < chunk.row_count and weight < STEP_WEIGHT:
                 weight += text_at(&chunk, row).size + ROW_WEIGHT
@@ -91,7 +96,7 @@ cdef void read_block(
     """Read rows from `start` on. A bad row ends the block, and is recorded in the status."""
     # A copy, so that the compiler knows that writing the block leaves it alone.
     cdef TextChunk chunk = job.chunks[task.chunk]
-    cdef size_t limit = min(task.stop - start, <size_t>BLOCK_ROWS), size = 0, total = 0, valid, row
+    cdef size_t limit = min(task.stop - start, <size_t>BLOCK_ROWS), size = 0, total = 0, valid
     cdef bint validates = chunk.is_binary and (
         job.needs_utf8 or worker.engine == NULL or not worker.engine.takes_any_bytes
     )
@@ -103,21 +108,18 @@ cdef void read_block(
     while size < limit and total < BLOCK_BYTES:
         span = text_at(&chunk, start + size)
         if unlikely(span.size > MAX_TEXT_BYTES):
-            row = block_row(block, size)
-            fail(
-                &worker.status, BAD_VALUE, row,
-                "row %zu has %zu bytes, but a text must be smaller than 2 GiB", row, span.size,
+            fail_row(
+                &worker.status, block_row(block, size), NO_ADVICE,
+                "row {row} has %zu bytes, but a text must be smaller than 2 GiB", span.size,
             )
             break
         if validates and span.size:
             valid = utf8_valid_prefix(span.data, span.size)
             if valid < span.size:
                 if is_strict:
-                    row = block_row(block, size)
-                    fail(
-                        &worker.status, BAD_VALUE, row,
-                        "invalid UTF-8 in row %zu at byte %zu; strict=False gives null instead",
-                        row, valid,
+                    fail_row(
+                        &worker.status, block_row(block, size), NULL_ADVICE,
+                        "invalid UTF-8 in row {row} at byte %zu", valid,
                     )
                     break
                 span = Span(NULL, 0)
@@ -159,6 +161,8 @@ cdef bint run_task(void* context, Worker* worker, const Task* task, size_t index
     cdef Block block
     # The rows before a bad one are still processed, since the kernel may fail on one of them.
     while row < task.stop and worker.status.failure == NO_FAILURE:
+        if should_stop():
+            return fail_stopped(&worker.status)
         read_block(job, worker, task, row, &block)
         if job.build != NULL:
             build_block(job, worker, &block, &job.call.parts[index], row - task.start)

@@ -30,8 +30,9 @@ cdef struct Vocabulary:
 
 cdef struct Engine:
     # Write each text's number of tokens to `counts` and, unless `ids` is NULL, append the tokens
-    # to it as uint32. Returns false when out of memory. Pass many short texts at once: work is
-    # done in blocks that span them. Broken UTF-8 gives meaningless tokens but is memory-safe.
+    # to it as uint32. Returns false when out of memory, or when told to stop. Pass many short texts
+    # at once: work is done in blocks that span them. Broken UTF-8 gives meaningless tokens but is
+    # memory-safe.
     bint (*tokenize)(
         const Engine* engine, void* scratch, const Text* texts, size_t text_count,
         uint32_t* counts, Buffer* ids,
@@ -66,6 +67,8 @@ cdef struct Engine:
     bint takes_any_bytes
     # True if decoding takes one space off the start of a text.
     bint drops_first_space
+    # True if normalizing can move characters past each other.
+    bint reorders
 
     # Addresses of warm scratch that no worker is using, or 0. `EngineOwner` sets this up, and
     # only `scratch_acquire` and `scratch_release` touch it.
@@ -76,6 +79,7 @@ cdef class EngineOwner:
     # Subclasses own an engine's tables, which never change once built, and fill in this struct
     # field by field. Idle scratch is freed after the tables, so `scratch_free` must not read them.
     cdef Engine engine
+    cdef object __weakref__
 
 
 cdef bint engine_locate(

@@ -43,7 +43,7 @@ cdef bint engine_locate(
         return engine.locate(engine, scratch, text, ids, count, ends)
     for i in range(count):
         end += offsets[ids[i] + 1] - offsets[ids[i]]
-        ends[i] = end
+        ends[i] = min(end, text.length)
     return True
 
 

@@ -108,5 +108,5 @@ cdef bint estimate_block(
 
 cdef bint approx_count_run(Call* call) noexcept nogil:
     if requested_weights(call) == NULL:
-        return fail(&call.status, BAD_VALUE, 0, "approx_count needs a bundled tokenizer")
+        return fail(&call.status, BAD_VALUE, "approx_count needs a bundled tokenizer")
     return measure_result(call, estimate_block, False)

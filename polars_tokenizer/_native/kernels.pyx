@@ -44,7 +44,7 @@ cdef const Kernel* find_kernel(Call* call) noexcept nogil:
         if strcmp(kernel.name, name) == 0:
             return kernel
         kernel += 1
-    fail(&call.status, BAD_VALUE, 0, "this version of polars_tokenizer has no function '%s'", name)
+    fail(&call.status, BAD_VALUE, "this version of polars_tokenizer has no function '%s'", name)
     return NULL
 
 

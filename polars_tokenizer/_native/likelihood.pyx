@@ -4,6 +4,7 @@ from libc.stdint cimport INT64_MIN, int64_t
 from libc.stdlib cimport calloc, free
 
 from .buffer cimport buffer_reserve
+from .interrupts cimport should_stop_at
 from .compiler cimport highest_bit, likely, unlikely
 from .trie cimport MAX_TOKEN_BYTES, NO_TOKEN
 
@@ -163,6 +164,8 @@ cdef Py_ssize_t likelihood_search(
     places[0] = Place(0, 0)
     places[1].first_path = 1
     for at in range(1, size + 1):
+        if unlikely(should_stop_at(at)):
+            return -1
         if unlikely(places[at].first_path * sizeof(Path) + room > path_memory.capacity):
             path_memory.size = places[at].first_path * sizeof(Path)
             if not buffer_reserve(path_memory, room):

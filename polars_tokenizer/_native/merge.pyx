@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from .buffer cimport Buffer, buffer_empty, buffer_free, buffer_reserve
 from .compiler cimport highest_bit, lowest_bit, prefetch
+from .interrupts cimport should_stop
 from .pair_table cimport NO_SYMBOL, first_priority, home_bucket, pair_of, priority_in, priority_of
 from .unicode cimport decode_character, encoded_size, is_continuation
 
@@ -120,6 +121,8 @@ cdef bint merge_long(
             done += done < size and is_continuation(text[done])
         taken_back = 2
         while True:
+            if size > LONG_WINDOW_BYTES and should_stop():
+                return False
             for _ in range(min(taken_back, (ids.size - first) // sizeof(uint32_t))):
                 ids.size -= sizeof(uint32_t)
                 token = (<uint32_t*>(ids.data + ids.size))[0]

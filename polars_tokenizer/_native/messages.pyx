@@ -7,7 +7,7 @@ from libc.string cimport memset, strcmp
 from .arrow_abi cimport (
     ArrowArray, ArrowSchema, Column, column_length, has_format, is_valid, type_name, validity_of,
 )
-from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, lists_open
+from .arrow_lists cimport Lists, is_list_type, list_is_null, list_start, list_stop, lists_open
 from .arrow_out cimport builder_mark_null
 from .arrow_text cimport (
     ALL_NULL, NOT_TEXT, Span, TextChunk, first_bad_index, text_at, text_layout, text_open,
@@ -17,10 +17,11 @@ from .buffer cimport Buffer, buffer_append, buffer_free
 from .call cimport call_make_parts, call_result
 from .counting cimport count_block
 from .drivers cimport NULL_MEASURE, measure_spans
+from .interrupts cimport should_stop_at
 from .row_models cimport (
     NO_RECORD, check_models_type, common_length, find_records, has_row_models, measure_by_record,
 )
-from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory
+from .status cimport BAD_TYPE, BAD_VALUE, NO_ADVICE, fail, fail_memory, fail_row, fail_stopped
 
 
 cdef enum:
@@ -63,16 +64,16 @@ cdef bint check_message_type(Call* call, const ArrowSchema* message) noexcept no
     cdef size_t field
     if not has_format(message, "+s"):
         return fail(
-            &call.status, BAD_TYPE, 0, "expected a List of message Structs, got a List of %s",
+            &call.status, BAD_TYPE, "expected a List of message Structs, got a List of %s",
             type_name(message),
         )
     if find_field(message, CONTENT) < 0:
-        return fail(&call.status, BAD_TYPE, 0, "the messages have no field named 'content'")
+        return fail(&call.status, BAD_TYPE, "the messages have no field named 'content'")
     for field in range(FIELD_COUNT):
         child = find_field(message, field)
         if child >= 0 and text_layout(message.children[child]) == NOT_TEXT:
             return fail(
-                &call.status, BAD_TYPE, 0, "the messages' field '%s' must be text, but is %s",
+                &call.status, BAD_TYPE, "the messages' field '%s' must be text, but is %s",
                 field_names[field], type_name(value_type(message.children[child])),
             )
     return True
@@ -87,7 +88,7 @@ cdef bint messages_describe(Call* call) noexcept nogil:
             return False
     elif not has_format(schema, "n"):
         return fail(
-            &call.status, BAD_TYPE, 0, "expected a List of message Structs, got %s",
+            &call.status, BAD_TYPE, "expected a List of message Structs, got %s",
             type_name(schema),
         )
     return check_models_type(call) and call_result(call, "I", 0)
@@ -106,7 +107,7 @@ cdef bint open_fields(
             fields[field] = text_open(schema.children[child], messages.children[child])
             if first_bad_index(&fields[field]) < fields[field].row_count:
                 return fail(
-                    &call.status, BAD_VALUE, 0, "dictionary index out of range in field '%s'",
+                    &call.status, BAD_VALUE, "dictionary index out of range in field '%s'",
                     field_names[field],
                 )
     return True
@@ -154,11 +155,13 @@ cdef bint add_chats(
     if has_messages and not open_fields(call, schema.children[0], messages, fields):
         return False
     for row in range(base, base + array.length * copies):
+        if should_stop_at(row):
+            return fail_stopped(&call.status)
         at = row - base if copies == 1 else 0
         if list_is_null(&lists, at) or (chats.records != NULL and chats.records[row] == NO_RECORD):
             continue
         chats.totals[row] = TOKENS_PER_CHAT
-        for item in range(list_start(&lists, at), list_start(&lists, at + 1)):
+        for item in range(list_start(&lists, at), list_stop(&lists, at)):
             if (
                 has_messages and is_valid(validity, messages.offset + item)
                 and not add_message(chats, fields, first_field_row(messages) + item, row)
@@ -195,7 +198,7 @@ cdef bint write_totals(Call* call, const uint64_t* totals, size_t row_count) noe
     cdef uint32_t total
     for row in range(row_count):
         if totals[row] > UINT32_MAX:
-            return fail(&call.status, BAD_VALUE, row, "row %zu's count overflows UInt32", row)
+            return fail_row(&call.status, row, NO_ADVICE, "row {row}'s count overflows UInt32")
         total = totals[row]
         if not (
             buffer_append(&call.parts[0].data, &total, sizeof(total))

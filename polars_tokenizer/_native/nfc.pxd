@@ -27,3 +27,9 @@ cdef bint nfc_append(
 
 # Whether the first character of a text of at least one byte is stable.
 cdef bint nfc_is_stable(const void* tables, const uint8_t* text, size_t size) noexcept nogil
+
+# The size of the first character of such a text. Adds the length of its full decomposition to
+# `parts`: the sum is the same for a text and for its normal form.
+cdef size_t nfc_weigh(
+    const void* tables, const uint8_t* text, size_t size, size_t* parts
+) noexcept nogil

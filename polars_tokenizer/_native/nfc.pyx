@@ -155,6 +155,20 @@ cdef size_t decompose(const Tables* tables, uint32_t code, uint32_t* units) noex
     return count + decompose(tables, rule.result[1], units + count) if rule.result[1] else count
 
 
+cdef size_t nfc_weigh(
+    const void* tables, const uint8_t* text, size_t size, size_t* parts
+) noexcept nogil:
+    cdef uint32_t code
+    cdef uint32_t units[MAX_DECOMPOSED]
+    cdef size_t end = read_character(text, 0, size, &code)
+    cdef uint32_t syllable = code - FIRST_SYLLABLE
+    if syllable < INITIALS * VOWELS * FINALS:
+        parts[0] += 3 if syllable % FINALS else 2
+    else:
+        parts[0] += decompose(<const Tables*>tables, code, units)
+    return end
+
+
 cdef inline uint32_t rank_of(uint32_t unit) noexcept nogil:
     return unit >> CODE_BITS & RANK
 

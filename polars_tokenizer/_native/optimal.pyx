@@ -5,6 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from .buffer cimport Buffer, buffer_append, buffer_free, buffer_reserve
 from .engine cimport VOCABULARY_PADDING, Engine, EngineOwner, Text, Vocabulary
+from .interrupts cimport should_stop, should_stop_at
 from .likelihood cimport Likelihood, likelihood_build, likelihood_free, likelihood_search
 from .trie cimport (
     MAX_TOKEN_BYTES, Trie, trie_build, trie_free, trie_last_of_fewest, trie_least_costs,
@@ -63,6 +64,8 @@ cdef size_t restart(
     cdef uint32_t token
     cdef bint is_free, has_fixed_context = False
     for at in range(start - min(start, tables.trie.longest + 1), stop):
+        if should_stop_at(at):
+            break
         is_free = covered <= at
         if at >= start and is_free and has_fixed_context and not is_continuation(text.data[at]):
             return at
@@ -79,7 +82,7 @@ cdef Py_ssize_t add_greedy(const Trie* trie, const Text* text, Buffer* ids) noex
     while at < text.length:
         at += trie_longest(trie, text.data + at, text.length - at, &token)
         count += 1
-        if ids != NULL and not buffer_append(ids, &token, sizeof(token)):
+        if should_stop_at(count) or (ids != NULL and not buffer_append(ids, &token, sizeof(token))):
             return -1
     return count
 
@@ -144,7 +147,10 @@ cdef bint tokenize(
             if stop - start > PART_BYTES and tables.mode != GREEDY:
                 stop = restart(engine, &texts[row], start + PART_BYTES, stop)
             part = Text(texts[row].data + start, stop - start, texts[row].continues or start > 0)
-            count = add_part(tables, scratch, &part, ids)
+            if texts[row].length > PART_BYTES and should_stop():
+                count = -1
+            else:
+                count = add_part(tables, scratch, &part, ids)
             counts[row] += count
             start = stop
     if max(scratch.places.capacity, scratch.paths.capacity, scratch.endings.capacity) > KEPT_BYTES:

@@ -3,9 +3,10 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
+from .interrupts cimport LOOK_MILLISECONDS, Watch, should_stop, watch_adopt, watch_current
 from .threads cimport (
     MAX_THREADS, Thread, after_fork, atomic_add, atomic_exchange, atomic_load, atomic_replace,
-    thread_join, thread_start,
+    thread_join, thread_start, thread_wait,
 )
 
 from polars_tokenizer._threads import default_thread_limit
@@ -25,6 +26,7 @@ cdef struct Run:
     void* context
     int64_t task_count
     int64_t next_task
+    Watch* watch
 
 
 cdef struct Helper:
@@ -74,6 +76,7 @@ cdef void help_run(void* argument) noexcept nogil:
     cdef Run* run = helper.run
     cdef int64_t task
     is_counted = True
+    watch_adopt(run.watch)
     # Callers never wait for room, so it is helpers that give way when more of them arrive.
     while atomic_load(&busy) <= atomic_load(&limit):
         task = atomic_add(&run.next_task, 1)
@@ -87,7 +90,7 @@ cdef void parallel_run(
     size_t task_count, size_t worker_count, TaskFunction function, void* context
 ) noexcept nogil:
     global is_counted
-    cdef Run run = Run(function, context, task_count, 0)
+    cdef Run run = Run(function, context, task_count, 0, watch_current())
     cdef Helper* helpers = NULL
     cdef size_t started = 0, i
     cdef int64_t task
@@ -119,6 +122,8 @@ cdef void parallel_run(
         is_counted = False
         atomic_add(&busy, -1)
     for i in range(started):
+        while not thread_wait(&helpers[i].thread, LOOK_MILLISECONDS // 2):
+            should_stop()
         thread_join(&helpers[i].thread)
     free(helpers)
 

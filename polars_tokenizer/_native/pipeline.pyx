@@ -10,8 +10,9 @@ from libc.string cimport memchr, memcmp, memset
 
 from .buffer cimport Buffer, buffer_append, buffer_free
 from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, engine_locate
+from .interrupts cimport should_stop, should_stop_at
 from .lexicon cimport Lexicon, Words, words_longest, words_next_start
-from .nfc cimport Nfc, nfc_append, nfc_find, nfc_is_stable
+from .nfc cimport Nfc, nfc_append, nfc_find, nfc_is_stable, nfc_weigh
 from .trie cimport NO_TOKEN
 from .unicode cimport is_continuation
 
@@ -166,13 +167,37 @@ cdef inline bint note_edit(Buffer* edits, size_t start, size_t stop, size_t sour
     return edits == NULL or buffer_append(edits, &edit, sizeof(edit))
 
 
+cdef bint note_characters(
+    const void* nfc, Buffer* edits, Text source, size_t source_start, Text normal, size_t start
+) noexcept nogil:
+    """Note a changed stretch as the shortest runs of characters that decompose to one length."""
+    cdef size_t read = 0, written = 0, read_before = 0, written_before = 0
+    cdef size_t read_parts = 0, written_parts = 0
+    while read < source.length or written < normal.length:
+        if written == normal.length or (read < source.length and read_parts <= written_parts):
+            read += nfc_weigh(nfc, source.data + read, source.length - read, &read_parts)
+        else:
+            written += nfc_weigh(
+                nfc, normal.data + written, normal.length - written, &written_parts
+            )
+        if read_parts != written_parts and (read < source.length or written < normal.length):
+            continue
+        if read - read_before != written - written_before or memcmp(
+            source.data + read_before, normal.data + written_before, read - read_before
+        ):
+            if not note_edit(edits, start + written_before, start + written, source_start + read):
+                return False
+        read_before, written_before = read, written
+    return True
+
+
 cdef bint normalize(
     const Tables* tables, Scratch* scratch, Passage* passage, bint is_first, Buffer* edits
 ) noexcept nogil:
     """Append the passage to `scratch.normal` if it changes, and each change to any `edits`."""
     cdef const Text* text = &passage.text
     cdef Buffer* out = &scratch.normal
-    cdef size_t base = out.size, done = 0, start, stop, before
+    cdef size_t base = out.size, done = 0, changes = 0, start, stop, before
     cdef const uint8_t* source
     passage.normal_start = -1
     if needs_prefix(tables, text, is_first):
@@ -187,10 +212,18 @@ cdef bint normalize(
             if tables.nfc != NULL else buffer_append(out, b" ", 1)
         ):
             return False
+        if edits != NULL and not (
+            note_characters(
+                tables.nfc, edits, Text(source, stop - start, False), done + start,
+                Text(out.data + before, out.size - before, False), before - base,
+            )
+            if tables.nfc != NULL else note_edit(edits, before - base, out.size - base, done + stop)
+        ):
+            return False
         done += stop
-        if out.size - before != stop - start or memcmp(out.data + before, source, stop - start):
-            if not note_edit(edits, before - base, out.size - base, done):
-                return False
+        changes += 1
+        if should_stop_at(changes):
+            return False
     if out.size == base:
         return True
     passage.normal_start = base
@@ -256,7 +289,7 @@ cdef bint tokenize(
             start = stop
             size += 1
             if size == BATCH_PASSAGES or scratch.normal.size >= BATCH_BYTES:
-                ok = ok and finish_batch(tables, scratch, size, counts, ids)
+                ok = ok and finish_batch(tables, scratch, size, counts, ids) and not should_stop()
                 size = 0
     ok = ok and finish_batch(tables, scratch, size, counts, ids)
     trim_buffers(scratch, KEPT_BYTES)
@@ -283,7 +316,7 @@ cdef bint locate(
 ) noexcept nogil:
     cdef const Tables* tables = <const Tables*>engine.tables
     cdef Scratch* scratch = <Scratch*>worker
-    cdef size_t start = 0, done = 0, stop
+    cdef size_t start = 0, done = 0, stop, index
     cdef uint32_t inner_count = count
     cdef Passage passage
     cdef Text normal
@@ -300,16 +333,20 @@ cdef bint locate(
             tables.inner, scratch.inner, &normal, 1, &inner_count, &scratch.ids
         ):
             return False
+        # With broken UTF-8, a text that was shared among threads can have had other tokens.
+        inner_count = min(<size_t>inner_count, count - done)
         if not engine_locate(
             tables.inner, scratch.inner, &normal, ids + done, inner_count, ends + done
         ):
             return False
         map_to_source(&scratch.edits, start, ends + done, inner_count)
         done += inner_count
-        if passage.added_size:
+        if passage.added_size and done < count:
             ends[done] = stop
             done += 1
         start = stop
+    for index in range(done, count):
+        ends[index] = text.length
     trim_buffers(scratch, KEPT_BYTES)
     return True
 
@@ -351,7 +388,7 @@ cdef size_t restart(
         start = tables.inner.restart(tables.inner, text, start, stop)
         if start < stop and is_untouched(tables, text, start):
             return start
-        start += 1
+        start = stop if should_stop_at(start) else start + 1
     return stop
 
 
@@ -394,6 +431,7 @@ cdef class PipelineEngine(EngineOwner):
 
         self.engine.vocabulary = inner.engine.vocabulary
         self.engine.drops_first_space = drops_first_space
+        self.engine.reorders = nfc is not None
         self.engine.tables = &self.tables
         self.engine.tokenize = tokenize
         self.engine.locate = locate

@@ -2,26 +2,29 @@
 
 Polars opens this library by its path. In a process that has only deserialized a plan, the module
 is then not initialized, so nothing cimported from another .pyx is used before `ensure_imported`.
+
+The last input of every call is the guard that `_polars.py` adds, and no kernel sees it.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc, free
-from libc.string cimport memset
+from libc.string cimport memset, strlen, strstr
 
 from .arrow_abi cimport ArrowArray, ArrowSchema, Column
 from .arrow_out cimport builder_export
 from .call cimport Call, call_free
+from .interrupts cimport Watch, watch_sigint_end, watch_sigint_start
 from .kernels cimport kernel_describe, kernel_run
 from .request cimport request_find
-from .status cimport BAD_VALUE, fail, fail_memory
+from .status cimport BAD_VALUE, Status, fail, fail_memory, fail_stopped
 from .threads cimport atomic_exchange, atomic_load
 
 
 cdef extern from * nogil:
     """
     #include "threads.h"
-    static PT_THREAD_LOCAL char pt_last_error[512];
+    static PT_THREAD_LOCAL char pt_last_error[1024];
     #ifdef _WIN32
     #pragma comment(linker, "/export:_polars_plugin_get_version")
     #pragma comment(linker, "/export:_polars_plugin_get_last_error_message")
@@ -29,7 +32,7 @@ cdef extern from * nogil:
     #pragma comment(linker, "/export:_polars_plugin_tokens")
     #endif
     """
-    char last_error "pt_last_error"[512]
+    char last_error "pt_last_error"[1024]
 
 # Declared without Cython's error handling, which needs an initialized module.
 cdef extern from "Python.h" nogil:
@@ -62,7 +65,7 @@ cdef bint ensure_imported(Call* call) noexcept nogil:
         PyErr_Clear()
         PyGILState_Release(state)
     return atomic_load(&is_initialized) or fail(
-        &call.status, BAD_VALUE, 0,
+        &call.status, BAD_VALUE,
         "this plan was made by an installation of polars_tokenizer that this process cannot import",
     )
 
@@ -71,18 +74,39 @@ cdef bint start_call(
     Call* call, Column* columns, size_t count, const uint8_t* kwargs, size_t kwargs_size
 ) noexcept nogil:
     memset(call, 0, sizeof(Call))
-    call.inputs, call.input_count = columns, count
+    call.inputs, call.input_count = columns, count - 1
     if columns == NULL:
         return fail_memory(&call.status)
-    if count == 0 or not request_find(&call.request, kwargs, kwargs_size):
+    if count < 2 or not request_find(&call.request, kwargs, kwargs_size):
         return fail(
-            &call.status, BAD_VALUE, 0, "this plan was made by another version of polars_tokenizer"
+            &call.status, BAD_VALUE, "this plan was made by another version of polars_tokenizer"
         )
     return ensure_imported(call)
 
 
 cdef void report(const Call* call) noexcept nogil:
-    snprintf(last_error, sizeof(last_error), "%s", call.status.message)
+    cdef const Status* status = &call.status
+    cdef const char* row = strstr(status.message, "{row}")
+    cdef const char* separator = ""
+    if status.advice == NULL or row == NULL:
+        snprintf(last_error, sizeof(last_error), "%s", status.message)
+        return
+    if status.advice[0]:
+        separator = "; "
+    snprintf(
+        last_error, sizeof(last_error), "%.*s%zu%s%s%s", <int>(row - status.message),
+        status.message, status.row, row + strlen("{row}"), separator, status.advice,
+    )
+
+
+cdef bint run_watched(Call* call) noexcept nogil:
+    cdef Watch watch
+    watch_sigint_start(&watch)
+    cdef bint ok = kernel_run(call)
+    if watch_sigint_end(&watch):
+        memset(&call.status, 0, sizeof(Status))
+        return fail_stopped(&call.status)
+    return ok
 
 
 cdef void release_series(Series* series) noexcept nogil:
@@ -162,7 +186,7 @@ cdef public void _polars_plugin_tokens(
     if start_call(&call, columns, count, kwargs, kwargs_size):
         for i in range(count):
             columns[i] = Column(series[i].field, series[i].arrays, series[i].array_count)
-        if kernel_run(&call):
+        if run_watched(&call):
             export_series(&call, <Series*>out)
         call_free(&call)
     report(&call)

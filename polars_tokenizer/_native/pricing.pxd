@@ -5,6 +5,7 @@
 # is no such column, the number of labels, each label's name, and one record or more. A record is a
 # run of tiers. A tier is the most input tokens that it applies to, the price of one token as a
 # fraction, so that a cost is rounded once, and each label's value; None is a null string.
+# A message in place of the price refuses any count above 0.
 
 from .call cimport Call
 

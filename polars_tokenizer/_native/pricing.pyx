@@ -11,12 +11,14 @@ from .arrow_integers cimport (
 from .arrow_out cimport STRINGS, Builder, builder_end_row, builder_mark_null
 from .buffer cimport buffer_append
 from .call cimport call_field, call_make_parts, call_result
+from .interrupts cimport should_stop_at
 from .request cimport (
-    BOOL_ARGUMENT, FIRST_OWN_ARGUMENT, INT_ARGUMENT, NONE_ARGUMENT, ArgumentKind, Request,
-    request_float, request_int, request_kind, request_string,
+    BOOL_ARGUMENT, FIRST_OWN_ARGUMENT, INT_ARGUMENT, NONE_ARGUMENT, STRICT_ARGUMENT,
+    STRING_ARGUMENT, ArgumentKind, Request, request_float, request_int, request_kind,
+    request_string,
 )
 from .row_models cimport NO_RECORD, check_models_type, common_length, find_records, has_row_models
-from .status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory
+from .status cimport BAD_TYPE, NO_ADVICE, NULL_ADVICE, fail, fail_memory, fail_row, fail_stopped
 
 
 cdef enum:
@@ -62,7 +64,7 @@ cdef inline const Column* input_tokens_column(const Call* call) noexcept nogil:
 
 cdef bint require_integers(Call* call, const Column* column, const char* what) noexcept nogil:
     return column == NULL or is_integer_type(column.schema) or fail(
-        &call.status, BAD_TYPE, 0, "expected an integer column of %s, got %s", what,
+        &call.status, BAD_TYPE, "expected an integer column of %s, got %s", what,
         type_name(column.schema),
     )
 
@@ -98,12 +100,12 @@ cdef inline bint read_count(
         return True
     count[0] = integer_at(&reader.chunk, at)
     if count[0] < 0:
-        return fail(
-            &call.status, BAD_VALUE, row, "negative %s %lld%s in row %zu", what,
-            <long long>count[0], clamping_note(count[0]), row,
+        return fail_row(
+            &call.status, row, NO_ADVICE, "negative %s %lld%s in row {row}", what,
+            <long long>count[0], clamping_note(count[0]),
         )
-    return count[0] < INT64_MAX or fail(
-        &call.status, BAD_VALUE, row, "%s too large in row %zu", what, row
+    return count[0] < INT64_MAX or fail_row(
+        &call.status, row, NO_ADVICE, "%s too large in row {row}", what
     )
 
 
@@ -111,6 +113,10 @@ cdef inline size_t find_tier(const Request* request, size_t tier, int64_t tokens
     while tokens > request_int(request, tier + CEILING) and tier < request.argument_count:
         tier += FIRST_LABEL + label_count(request)
     return tier
+
+
+cdef inline bint is_unpriced(const Request* request, size_t tier) noexcept nogil:
+    return tier != NO_RECORD and request_kind(request, tier + DOLLARS) == STRING_ARGUMENT
 
 
 cdef inline bint append_value(
@@ -136,6 +142,8 @@ cdef bint price_rows(
     cdef double cost
     cdef bint has_count, has_cost
     for row in range(row_count):
+        if should_stop_at(row):
+            return fail_stopped(&call.status)
         if not read_count(call, &count_reader, row, "token count", &count):
             return False
         if input_reader.column != NULL:
@@ -145,10 +153,17 @@ cdef bint price_rows(
             input_tokens = count
         if rates[row] != NO_RECORD:
             rates[row] = find_tier(request, rates[row], input_tokens)
+        if count > 0 and is_unpriced(request, rates[row]):
+            if request_int(request, STRICT_ARGUMENT):
+                return fail_row(
+                    &call.status, row, NULL_ADVICE, "row {row}: %s",
+                    request_string(request, rates[row] + DOLLARS),
+                )
+            rates[row] = NO_RECORD
         has_count = count != NULL_COUNT and rates[row] != NO_RECORD
         has_cost = has_count and input_tokens != NULL_COUNT
         tier, cost, narrow_count = rates[row], 0, count if has_count else 0
-        if has_cost:
+        if has_cost and count:
             cost = count * request_float(request, tier + DOLLARS)
             cost /= request_float(request, tier + TOKENS)
         if not append_value(costs, &cost, sizeof(cost), row, not has_cost) or (

@@ -11,8 +11,11 @@ from .buffer cimport Buffer, buffer_append, buffer_free
 from .call cimport call_make_parts
 from .dictionary cimport UsedValues, find_used_values
 from .drivers cimport NULL_MEASURE, measure_spans, open_chunks
+from .interrupts cimport should_stop_at
 from .request cimport STRICT_ARGUMENT, Request, request_int, request_string
-from .status cimport BAD_TYPE, BAD_VALUE, NO_FAILURE, Status, fail, fail_memory
+from .status cimport (
+    BAD_TYPE, BAD_VALUE, NO_FAILURE, NULL_ADVICE, Status, fail, fail_memory, fail_row, fail_stopped,
+)
 
 
 cdef enum:
@@ -38,9 +41,9 @@ cdef bint check_models_type(Call* call) noexcept nogil:
     if not has_row_models(call):
         return True
     if call.input_count <= MODEL_INPUT:
-        return fail(&call.status, BAD_VALUE, 0, "the column of models is missing")
+        return fail(&call.status, BAD_VALUE, "the column of models is missing")
     return text_layout(call.inputs[MODEL_INPUT].schema) != NOT_TEXT or fail(
-        &call.status, BAD_TYPE, 0,
+        &call.status, BAD_TYPE,
         "expected a column of model names (String, Categorical or Enum), got %s",
         type_name(value_type(call.inputs[MODEL_INPUT].schema)),
     )
@@ -55,7 +58,7 @@ cdef bint common_length(Call* call, size_t* row_count) noexcept nogil:
             row_count[0] = length
         elif length != 1 and length != row_count[0]:
             return fail(
-                &call.status, BAD_VALUE, 0, "the columns differ in length: %zu and %zu rows",
+                &call.status, BAD_VALUE, "the columns differ in length: %zu and %zu rows",
                 row_count[0], length,
             )
     return True
@@ -93,7 +96,7 @@ cdef bytes explain_unknown(Span name):
 
 
 cdef bint refuse(Status* status, size_t row, const char* reason) noexcept nogil:
-    return fail(status, BAD_VALUE, row, "row %zu: %s; strict=False gives null instead", row, reason)
+    return fail_row(status, row, NULL_ADVICE, "row {row}: %s", reason)
 
 
 cdef void refuse_unknown(Status* status, size_t row, Span name) noexcept with gil:
@@ -113,7 +116,7 @@ cdef bint find_record(Call* call, Span name, size_t row, uint32_t* record) noexc
         if entry:
             return refuse(&call.status, row, request_string(&call.request, entry))
         refuse_unknown(&call.status, row, name)
-        return fail(&call.status, BAD_VALUE, row, "unknown model in row %zu", row)
+        return refuse(&call.status, row, "unknown model")
     return True
 
 
@@ -125,6 +128,8 @@ cdef bint fill_records(
     cdef uint32_t record = NO_RECORD
     for i in range(call.inputs[MODEL_INPUT].chunk_count):
         for at in range(min(chunks[i].row_count, row_count - row)):
+            if should_stop_at(row):
+                return fail_stopped(&call.status)
             name = text_at(&chunks[i], at)
             if name.data != NULL:
                 if last.data == NULL or name.size != last.size or memcmp(

@@ -4,6 +4,7 @@
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_AsStringAndSize, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_New
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_FromUnsignedLong
 from cpython.object cimport PyObject
@@ -20,6 +21,7 @@ from .buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buffer_re
 from .call cimport Call, call_free
 from .coding cimport append_tokens, drop_first_space
 from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
+from .interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
 from .kernels cimport kernel_run
 from .request cimport request_find
 from .status cimport NO_FAILURE, raise_failure
@@ -82,6 +84,7 @@ cdef int64_t tokenize(const Engine* engine, object text, Buffer* ids) except -1:
     cdef Worker worker
     cdef uint32_t count = 0
     cdef size_t valid
+    cdef Watch watch
     text = borrow(text, &span)
     cdef bint validates = not engine.takes_any_bytes and not isinstance(text, str)
     if span.size > MAX_TEXT_BYTES:
@@ -90,8 +93,10 @@ cdef int64_t tokenize(const Engine* engine, object text, Buffer* ids) except -1:
     if span.size < LITTLE:
         valid = check_and_tokenize(&worker, span, validates, &count, ids)
     else:
+        watch_start(&watch)
         with nogil:
             valid = check_and_tokenize(&worker, span, validates, &count, ids)
+        watch_end(&watch)
     if valid < span.size:
         raise ValueError(f"invalid UTF-8 at byte {valid}")
     if worker.status.failure != NO_FAILURE:
@@ -103,6 +108,8 @@ cdef list to_list(const uint32_t* values, size_t count):
     cdef list items = PyList_New(count)
     cdef size_t i
     for i in range(count):
+        if i % STEPS_PER_LOOK == 0:
+            PyErr_CheckSignals()
         item = PyLong_FromUnsignedLong(values[i])
         Py_INCREF(item)
         PyList_SetItem(items, i, <PyObject*>item)
@@ -154,6 +161,7 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
     cdef ArrowArray* chunk = &array
     cdef Column column = Column(&schema, &chunk, 1)
     cdef Call call
+    cdef Watch watch
     cdef bint ok
     cdef size_t i
     memset(&schema, 0, sizeof(schema))
@@ -166,6 +174,7 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
         schema.format = "*u"
         borrowed = []
         for text in texts:
+            PyErr_CheckSignals()
             borrowed.append(borrow(text, &span))
             if not isinstance(text, str):
                 schema.format = "*z"
@@ -173,8 +182,10 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
                 raise MemoryError()
         buffers[0], buffers[1] = NULL, spans.data
         array.length, array.n_buffers, array.buffers = len(borrowed), 2, buffers
+        watch_start(&watch)
         with nogil:
             ok = kernel_run(&call)
+        watch_end(&watch)
         if not ok:
             raise_failure(&call.status)
         rows = part_to_list(&call.parts[0])

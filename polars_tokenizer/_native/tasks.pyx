@@ -6,8 +6,9 @@ from libc.string cimport memset
 
 from .buffer cimport buffer_free
 from .engine cimport engine_locate, scratch_acquire, scratch_release
+from .interrupts cimport should_stop
 from .parallel cimport parallel_limit, parallel_run, parallel_workers
-from .status cimport NO_FAILURE, fail, fail_memory
+from .status cimport NO_FAILURE, fail_memory, status_merge
 from .threads cimport atomic_exchange, atomic_load
 
 
@@ -75,16 +76,13 @@ cdef bint plan_run(const Plan* plan, Call* call, TaskRunner runner, void* contex
     cdef size_t worker_count = parallel_workers(plan.weight), i
     cdef Worker* workers = <Worker*>calloc(worker_count, sizeof(Worker))
     cdef PlanRun run = PlanRun(<const Task*>plan.tasks.data, workers, runner, context, INT64_MAX)
-    cdef const Status* status
     if workers == NULL:
         return fail_memory(&call.status)
     for i in range(worker_count):
         workers[i].engine = call.engine
     parallel_run(plan.tasks.size // sizeof(Task), worker_count, run_task, &run)
     for i in range(worker_count):
-        status = &workers[i].status
-        if status.failure != NO_FAILURE:
-            fail(&call.status, status.failure, status.row, "%s", status.message)
+        status_merge(&call.status, &workers[i].status)
         buffer_free(&workers[i].state)
         buffer_free(&workers[i].spare)
     free(workers)
@@ -161,7 +159,7 @@ cdef size_t divide(
 cdef void tokenize_piece(void* context, size_t task, size_t worker) noexcept nogil:
     cdef PieceRun* run = <PieceRun*>context
     cdef Piece* piece = &run.pieces[task]
-    cdef void* scratch = scratch_acquire(run.engine)
+    cdef void* scratch = NULL if should_stop() else scratch_acquire(run.engine)
     if scratch != NULL:
         piece.is_done = run.engine.tokenize(
             run.engine, scratch, &piece.text, 1, &piece.count, &piece.ids if run.wants_ids else NULL

@@ -20,5 +20,7 @@ cdef extern from "threads.h" nogil:
         void* argument
 
     bint thread_start "pt_thread_start"(Thread* thread)
+    # Wait no longer than this for the thread's function to return, and say whether it has.
+    bint thread_wait "pt_thread_wait"(Thread* thread, int milliseconds)
     void thread_join "pt_thread_join"(Thread* thread)
     bint after_fork "pt_after_fork"(void (*in_child)() noexcept nogil)

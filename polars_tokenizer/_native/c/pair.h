@@ -16,14 +16,21 @@ typedef struct {
 typedef volatile uint64_t pt_whole_pair __attribute__((vector_size(16), may_alias));
 typedef uint64_t pt_pair_value __attribute__((vector_size(16)));
 
+/* Threads race on these by design, and ThreadSanitizer cannot know that the moves are atomic. */
+#ifdef __SANITIZE_THREAD__
+#define PT_RACES __attribute__((no_sanitize("thread")))
+#else
+#define PT_RACES
+#endif
+
 static inline int pt_pairs_are_atomic(void) {
     return __builtin_cpu_supports("avx") && (__builtin_cpu_is("intel") || __builtin_cpu_is("amd"));
 }
-static inline pt_pair pt_pair_load(const pt_pair *pair) {
+PT_RACES static inline pt_pair pt_pair_load(const pt_pair *pair) {
     pt_pair_value value = *(const pt_whole_pair *)pair;
     return (pt_pair){value[0], value[1]};
 }
-static inline void pt_pair_store(pt_pair *pair, pt_pair value) {
+PT_RACES static inline void pt_pair_store(pt_pair *pair, pt_pair value) {
     *(pt_whole_pair *)pair = (pt_pair_value){value.low, value.high};
 }
 #else

@@ -35,7 +35,13 @@ static inline int pt_atomic_replace(int64_t *cell, int64_t expected, int64_t val
 typedef HANDLE pt_thread_handle;
 #else
 #include <pthread.h>
-typedef pthread_t pt_thread_handle;
+#include <time.h>
+typedef struct {
+    pthread_t id;
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    int has_ended;
+} pt_thread_handle;
 #endif
 
 typedef struct {
@@ -56,6 +62,10 @@ static inline int pt_thread_start(pt_thread *thread) {
     return thread->handle != NULL;
 }
 
+static inline int pt_thread_wait(pt_thread *thread, int milliseconds) {
+    return WaitForSingleObject(thread->handle, milliseconds) != WAIT_TIMEOUT;
+}
+
 static inline void pt_thread_join(pt_thread *thread) {
     WaitForSingleObject(thread->handle, INFINITE);
     CloseHandle(thread->handle);
@@ -66,21 +76,46 @@ static inline int pt_after_fork(void (*in_child)(void)) {
     return 1;
 }
 #else
-static inline void *pt_thread_main(void *thread) {
-    ((pt_thread *)thread)->function(((pt_thread *)thread)->argument);
+static inline void *pt_thread_main(void *self) {
+    pt_thread *thread = self;
+    thread->function(thread->argument);
+    pthread_mutex_lock(&thread->handle.lock);
+    thread->handle.has_ended = 1;
+    pthread_cond_signal(&thread->handle.ended);
+    pthread_mutex_unlock(&thread->handle.lock);
     return NULL;
 }
 
 static inline int pt_thread_start(pt_thread *thread) {
     pthread_attr_t attributes;
+    thread->handle = (pt_thread_handle){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                        .ended = PTHREAD_COND_INITIALIZER};
     if (pthread_attr_init(&attributes) != 0) return 0;
     int started = pthread_attr_setstacksize(&attributes, PT_STACK_BYTES) == 0 &&
-                  pthread_create(&thread->handle, &attributes, pt_thread_main, thread) == 0;
+                  pthread_create(&thread->handle.id, &attributes, pt_thread_main, thread) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
 
-static inline void pt_thread_join(pt_thread *thread) { pthread_join(thread->handle, NULL); }
+static inline int pt_thread_wait(pt_thread *thread, int milliseconds) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    int64_t nanoseconds = until.tv_nsec + (int64_t)milliseconds * 1000000;
+    until.tv_sec += nanoseconds / 1000000000;
+    until.tv_nsec = nanoseconds % 1000000000;
+    pthread_mutex_lock(&thread->handle.lock);
+    if (!thread->handle.has_ended)
+        pthread_cond_timedwait(&thread->handle.ended, &thread->handle.lock, &until);
+    int has_ended = thread->handle.has_ended;
+    pthread_mutex_unlock(&thread->handle.lock);
+    return has_ended;
+}
+
+static inline void pt_thread_join(pt_thread *thread) {
+    pthread_join(thread->handle.id, NULL);
+    pthread_cond_destroy(&thread->handle.ended);
+    pthread_mutex_destroy(&thread->handle.lock);
+}
 
 static inline int pt_after_fork(void (*in_child)(void)) {
     return pthread_atfork(NULL, NULL, in_child) == 0;
