@@ -20,10 +20,18 @@ CHECK_FLAGS := -O2 -Wall -Wextra -Werror -I $(NATIVE)/c
 
 # Python itself is not instrumented, so the runtime is preloaded and Python's allocator bypassed.
 # The instrumented package is a copy under build/; PYTHONSAFEPATH keeps the checkout from hiding it.
+ASAN_OPTIONS = detect_leaks=0
 SANITIZED_LIB := $(CURDIR)/build/sanitize/package
 SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONMALLOC=malloc \
 	LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
-	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
+	ASAN_OPTIONS=$(ASAN_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
+
+# Polars' own synchronization is hidden from ThreadSanitizer, so only our accesses are checked.
+# gcc's runtime needs the address space laid out as it expects.
+RACE_LIB := $(CURDIR)/build/sanitize-threads/package
+RACE_CHECKED = PYTHONPATH=$(RACE_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 \
+	TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1 ignore_interceptors_accesses=1 die_after_fork=0" \
+	setarch -R env LD_PRELOAD=$(shell $(CC) -print-file-name=libtsan.so) $(BIN)/python
 
 CLANG_LIB := $(CURDIR)/build/clang/package
 WITH_CLANG = PYTHONPATH=$(CLANG_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 $(BIN)/python
@@ -31,7 +39,7 @@ EXACTNESS_TESTS := $(patsubst %,tests/test_%.py,exactness sweeps decode cutting 
 	open_exactness sentencepiece nfc)
 
 .PHONY: test build lint docs sweep test-open test-spark bench test-oldest sanitized-build sanitize \
-	fuzz test-clang test-neon test-mingw dist test-wheel test-git clean
+	fuzz test-leaks test-races test-clang test-neon test-mingw dist test-wheel test-git clean
 
 test: build
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
@@ -95,6 +103,15 @@ sanitize: sanitized-build
 
 fuzz: sanitized-build
 	$(SANITIZED) tests/fuzz.py $(FUZZ_ARGS)
+
+test-leaks: ASAN_OPTIONS = detect_leaks=1:leak_check_at_exit=0
+test-leaks: sanitized-build
+	$(SANITIZED) tests/leaks.py
+
+test-races: $(VENV)/installed
+	POLARS_TOKENIZER_SANITIZE=thread $(BIN)/python setup.py --quiet build --build-lib $(RACE_LIB)
+	$(RACE_CHECKED) -c "import polars_tokenizer as p; assert '/sanitize-threads/' in p.__file__, p"
+	$(RACE_CHECKED) -m pytest --capture=sys tests/test_threads.py $(PYTEST_ARGS)
 
 test-clang: $(VENV)/installed
 	CC=$(CLANG) $(BIN)/python setup.py --quiet build --build-base build/clang --build-lib $(CLANG_LIB)

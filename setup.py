@@ -8,16 +8,18 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 NATIVE = Path("polars_tokenizer/_native")
-SANITIZE = os.environ.get("POLARS_TOKENIZER_SANITIZE") == "1"
+# Empty, or a key of SANITIZERS.
+SANITIZE = os.environ.get("POLARS_TOKENIZER_SANITIZE", "")
+SANITIZERS = {"1": "address,undefined", "thread": "thread"}
 # Changing a flag triggers no rebuild, so each configuration has a folder of its own.
 # The generated C is the same for all of them.
-BUILD = Path("build") / ("sanitize" if SANITIZE else "release")
+BUILD = Path("build") / {"": "release", "1": "sanitize", "thread": "sanitize-threads"}[SANITIZE]
 
 # No flag names a CPU: SIMD functions carry their own target and are chosen at run time.
 if sys.platform == "win32":
     compile_flags, link_flags = ["/O2", "/utf-8"], []
 elif SANITIZE:
-    link_flags = ["-pthread", "-fsanitize=address,undefined"]
+    link_flags = ["-pthread", f"-fsanitize={SANITIZERS[SANITIZE]}"]
     compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all"]
 else:
     link_flags = ["-pthread"]

@@ -1,4 +1,4 @@
-"""Fuzz the splitter, the UTF-8 validator, merging and cutting. `make fuzz` adds sanitizers.
+"""Fuzz the engines, the UTF-8 validator, cutting and messages. `make fuzz` adds sanitizers.
 
 Ids are compared with the scalar reference encoder, or with `tokenizers` for a tokenizer.json, and
 validation with Python's decoder. Every buffer touches an unreadable page. A case depends on its
@@ -12,7 +12,7 @@ import random
 import re
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,7 +20,7 @@ import pyarrow as pa
 import open_shapes
 import polars_tokenizer as tokens
 import texts
-from cutting_checks import check_row_chunks, reference_truncate
+from cutting_checks import check_kept, check_row_chunks
 from polars_tokenizer import compute
 from polars_tokenizer._native import parallel, split
 from support import VOCABULARIES, assert_rows_equal, fenced_array
@@ -74,7 +74,7 @@ def check_first_error(array, faults, tokenizer):
     try:
         compute.count(array, tokenizer)
     except ValueError as error:
-        reported = tuple(map(int, re.search(r"row (\d+) at byte (\d+)", str(error)).groups()))
+        reported = error.row, int(re.search(r"at byte (\d+)", str(error))[1])
     assert reported == expected, f"invalid UTF-8 reported at {reported}, not {expected}"
 
 
@@ -91,8 +91,7 @@ def check_cuts(rng, array, values, tokenizer):
         if first_invalid_byte(value) is None:
             row, (ids, spans) = value.decode(), tokenizer.encode_with_offsets(value)
             assert fits[index].as_py() == (len(ids) <= limit)
-            expected = reference_truncate(row, limit, keep, tokenizer.count, spans)
-            assert kept[index].as_py() == expected
+            check_kept(row, kept[index].as_py(), limit, keep, tokenizer.count, spans)
             check_row_chunks(row, chunks[index].as_py(), limit, overlap, tokenizer.count)
 
 
@@ -108,9 +107,7 @@ def tokenizer_and_reference(name):
     return tokenizer, lambda value: oracle.encode(value.decode(), add_special_tokens=False).ids
 
 
-def run_case(seed):
-    """Run one case, and return how many bytes of text it had."""
-    rng = random.Random(seed)
+def text_case(rng):
     name = rng.choice(rng.choice([VOCABULARIES, list(open_shapes.SHAPES)]))
     tokenizer, reference = tokenizer_and_reference(name)
     speller = tokenizer if name in VOCABULARIES else tokens.get_tokenizer()
@@ -140,6 +137,91 @@ def run_case(seed):
     with contextlib.suppress(*([ValueError] if None in ids else [])):
         check_cuts(rng, binary.view(pa.string()), values, tokenizer)
     return sum(map(len, values))
+
+
+def broken_huge_row_case(rng):
+    """A String column that lies, with a row that threads share. Any answer but a crash will do."""
+    tokenizer, _ = tokenizer_and_reference(rng.choice(list(open_shapes.SHAPES)))
+    added = [token.encode() for token in open_shapes.ORDINARY]
+    parts = [damaged(rng, texts.tricky_text(rng, 30).encode()) for _ in range(20)]
+    value = b"".join(rng.choices([*parts, *added, *texts.INVALID_UTF8], k=40_000))[:300_000]
+    array = fenced_array([value], pa.binary()).view(pa.string())
+    parallel.set_thread_limit(rng.randint(2, 4))
+    limit = rng.choice([500, 50_000, 200_000])
+    for cut in (compute.chunk, compute.truncate, partial(compute.truncate, keep="end")):
+        with contextlib.suppress(ValueError):
+            assert len(cut(array, limit, tokenizer=tokenizer)) == 1
+    return len(value)
+
+
+@cache
+def trained():
+    rng = random.Random(0)
+    corpus = texts.SENTENCES * 5 + [texts.tricky_text(rng, 20) for _ in range(300)]
+    tokenizer = tokens.EOTTokenizer(corpus, 700, show_progress=False)
+    return tokenizer, {tokenizer.id_to_bytes(id) for id in range(700)}
+
+
+def fewest_tokens(value, vocabulary):
+    longest = max(map(len, vocabulary))
+    fewest = [0]
+    for stop in range(1, len(value) + 1):
+        starts = range(max(0, stop - longest), stop)
+        fewest.append(1 + min(fewest[at] for at in starts if value[at:stop] in vocabulary))
+    return fewest[-1]
+
+
+def trie_case(rng):
+    tokenizer, vocabulary = trained()
+    tokenizer = tokenizer.with_mode(rng.choice(["likely", "dense", "greedy"]))
+    values = [random_text(rng, tokens.get_tokenizer()).encode() for _ in range(rng.randint(1, 4))]
+    values = [damaged(rng, value) if rng.random() < 0.25 else value for value in values]
+    parallel.set_thread_limit(1)
+    ids = [tokenizer.encode(value) for value in values]
+    for value, row in zip(values, ids, strict=True):
+        assert tokenizer.decode_bytes(row) == value
+        if len(value) < 400:
+            fewest = fewest_tokens(value, vocabulary)
+            assert len(row) == fewest if tokenizer.mode == "dense" else len(row) >= fewest
+    parallel.set_thread_limit(rng.randint(1, 4))
+    array = fenced_array(values, pa.binary())
+    check_ids(array, values, ids, tokenizer)
+    check_cuts(rng, array, values, tokenizer)
+    return sum(map(len, values))
+
+
+def messages_case(rng):
+    tokenizer = tokens.get_tokenizer(rng.choice(VOCABULARIES))
+
+    def message():
+        fields = [field for field in ("role", "content", "name") if rng.random() < 0.8]
+        return {field: texts.tricky_text(rng, rng.randint(0, 30)) for field in fields}
+
+    def count(chat):
+        values = [value for each in chat for value in each.values()]
+        names = sum("name" in each for each in chat)
+        return 3 + 3 * len(chat) + names + sum(map(tokenizer.count, values))
+
+    chats = [
+        None if rng.random() < 0.1 else [message() for _ in range(rng.randint(0, 5))]
+        for _ in range(rng.randint(1, 30))
+    ]
+    text = rng.choice([pa.string(), pa.large_string(), pa.string_view()])
+    lists = rng.choice([pa.list_, pa.large_list, pa.list_view, pa.large_list_view])
+    array = pa.array(chats, lists(pa.struct(dict.fromkeys(("role", "content", "name"), text))))
+    start = rng.randrange(len(chats))
+    counts = compute.count_messages(array[start:], tokenizer=tokenizer).to_pylist()
+    assert counts == [None if chat is None else count(chat) for chat in chats[start:]]
+    return array.get_total_buffer_size()
+
+
+CASES = {text_case: 80, trie_case: 10, messages_case: 8, broken_huge_row_case: 2}
+
+
+def run_case(seed):
+    """Run one case, and return how many bytes of text it had."""
+    rng = random.Random(seed)
+    return rng.choices(list(CASES), list(CASES.values()))[0](rng)
 
 
 def main():
