@@ -15,6 +15,7 @@ import polars_tokenizer as tokens
 from polars_tokenizer._native import split
 
 ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
 INTEGER_TYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 VOCABULARIES = ["o200k_base", "cl100k_base", "p50k_base", "r50k_base"]
 
