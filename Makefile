@@ -16,7 +16,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE := polars_tokenizer/_native
-CHECK_FLAGS := -O2 -Wall -Wextra -Werror -I $(NATIVE)/c
+CHECK_FLAGS := -O2 -Wall -Wextra -Werror -I $(NATIVE)/base/c
 
 # Python itself is not instrumented, so the runtime is preloaded and Python's allocator bypassed.
 # The instrumented package is a copy under build/; PYTHONSAFEPATH keeps the checkout from hiding it.
@@ -35,8 +35,9 @@ RACE_CHECKED = PYTHONPATH=$(RACE_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 \
 
 CLANG_LIB := $(CURDIR)/build/clang/package
 WITH_CLANG = PYTHONPATH=$(CLANG_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 $(BIN)/python
-EXACTNESS_TESTS := $(patsubst %,tests/test_%.py,exactness sweeps decode cutting threads eot trainer \
-	open_exactness sentencepiece nfc)
+EXACTNESS_TESTS := tests/engines tests/formats tests/trainer tests/columns/test_cutting.py
+
+SWEEPS ?= test_sweeps or test_nfc or test_classes
 
 .PHONY: test build lint docs sweep test-open test-spark bench test-oldest sanitized-build sanitize \
 	fuzz test-leaks test-races test-clang test-neon test-mingw dist test-wheel test-git clean
@@ -65,7 +66,7 @@ build: $(VENV)/installed
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" cython-lint $(NATIVE)/*.pyx $(NATIVE)/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint $$(find $(NATIVE) -name "*.pyx" -o -name "*.pxd")
 	$(BIN)/mypy
 
 docs: $(VENV)/installed-docs
@@ -73,8 +74,7 @@ docs: $(VENV)/installed-docs
 
 # Every code point and the five corpora in full, where `test` takes a sample.
 sweep: build
-	$(BIN)/python -m pytest --sweep tests/test_sweeps.py tests/test_nfc.py tests/test_classes.py \
-		$(PYTEST_ARGS)
+	$(BIN)/python -m pytest --sweep tests/engines tests/formats -k "$(SWEEPS)" $(PYTEST_ARGS)
 
 # The open tokenizers' real files, which need the network and npm. Add --sweep for whole corpora.
 test-open: build
@@ -111,7 +111,7 @@ test-leaks: sanitized-build
 test-races: $(VENV)/installed
 	POLARS_TOKENIZER_SANITIZE=thread $(BIN)/python setup.py --quiet build --build-lib $(RACE_LIB)
 	$(RACE_CHECKED) -c "import polars_tokenizer as p; assert '/sanitize-threads/' in p.__file__, p"
-	$(RACE_CHECKED) -m pytest --capture=sys tests/test_threads.py $(PYTEST_ARGS)
+	$(RACE_CHECKED) -m pytest --capture=sys tests/engines/test_threads.py $(PYTEST_ARGS)
 
 test-clang: $(VENV)/installed
 	CC=$(CLANG) $(BIN)/python setup.py --quiet build --build-base build/clang --build-lib $(CLANG_LIB)
@@ -147,5 +147,6 @@ test-git:
 	tools/check_install.sh "git+file://$(CURDIR)" $(PYTHONS)
 
 clean:
-	rm -rf $(VENV) build dist site *.egg-info .*_cache $(NATIVE)/*.so
+	rm -rf $(VENV) build dist site *.egg-info .*_cache
+	find $(NATIVE) -name "*.so" -delete
 	find . -name __pycache__ -prune -exec rm -rf {} +

@@ -1,5 +1,6 @@
 """Compile each .pyx file in polars_tokenizer/_native to one stable-ABI extension module."""
 
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 NATIVE = Path("polars_tokenizer/_native")
+CPUS = os.cpu_count() or 1
 # Empty, or a key of SANITIZERS.
 SANITIZE = os.environ.get("POLARS_TOKENIZER_SANITIZE", "")
 SANITIZERS = {"1": "address,undefined", "thread": "thread"}
@@ -30,20 +32,22 @@ extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[(NATIVE / "c").as_posix()],
-        depends=[header.as_posix() for header in sorted(NATIVE.glob("c/*.h"))],
+        include_dirs=[(NATIVE / "base/c").as_posix()],
+        depends=[header.as_posix() for header in sorted(NATIVE.glob("base/c/*.h"))],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
-    for source in sorted(NATIVE.glob("*.pyx"))
+    for source in sorted(NATIVE.rglob("*.pyx"))
 ]
 
 setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/c",
+        # A process that is not forked would run this script again.
+        nthreads=CPUS if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "autotestdict": False,
@@ -55,7 +59,7 @@ setup(
     ),
     options={
         "build": {"build_base": str(BUILD)},
-        "build_ext": {"parallel": str(os.cpu_count() or 1)},
+        "build_ext": {"parallel": str(CPUS)},
         "bdist_wheel": {"py_limited_api": "cp311"},
     },
 )

@@ -35,7 +35,7 @@ def describe_environment() -> Row:
         "platform": platform.platform(),
         "python": platform.python_version(),
         "version": package.__version__,
-        "cpu_path": import_module(f"{package.__name__}._native.split").cpu_path(),
+        "cpu_path": import_module(f"{package.__name__}._native.split.splitter").cpu_path(),
         **{name: metadata.version(name) for name in ("polars", "pyarrow", "tiktoken", "gigatoken")},
     }
 

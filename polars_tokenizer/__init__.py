@@ -11,7 +11,7 @@ if _find_spec("polars_tokenizer._native.plugin") is None:
         "`pip install -e .`; or run `pip install .` and import it from another directory."
     )
 
-from . import _polars, compute
+from . import _old_pickles, _polars, compute  # noqa: F401
 from ._catalog import (
     MODEL_REGISTRY_VERSION,
     PRICE_REGISTRY_VERSION,
@@ -28,8 +28,8 @@ from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
 from ._columns import pricing as _pricing
 from ._describe import describe
-from ._entropy.tokenizer import EOTTokenizer
 from ._tokenizer import Tokenizer, get_tokenizer
+from ._trained import EOTTokenizer
 from ._version import __version__
 
 __all__ = [

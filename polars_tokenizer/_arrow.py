@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, cast
 
-from ._columns.column import ArrowArray, ArrowStream, Column, spell
-from ._native import api
-
-__all__ = ["ArrowArray", "ArrowStream", "array_function"]
+from ._arrow_types import ArrowArray, ArrowStream
+from ._columns.column import Column, spell
+from ._native import arrow_entry
 
 P = ParamSpec("P")
 
@@ -26,13 +25,13 @@ class _ArrowColumn:
 
     def __init__(self, values: object) -> None:
         self.values = values
-        self._source: api.Source | None = None
+        self._source: arrow_entry.Source | None = None
 
     @property
-    def source(self) -> api.Source:
+    def source(self) -> arrow_entry.Source:
         # Python 3.11's cached_property has one lock for all instances, which a fork can leave held.
         if self._source is None:
-            self._source = api.Source(self.values)
+            self._source = arrow_entry.Source(self.values)
         return self._source
 
     def beside(self, value: object) -> "_ArrowColumn | None":
@@ -44,7 +43,7 @@ class _ArrowColumn:
         import pyarrow as pa
 
         sources = [cast(_ArrowColumn, column).source for column in (self, *others)]
-        is_stream, chunks = api.run(request, sources)
+        is_stream, chunks = arrow_entry.run(request, sources)
         arrays = [pa.array(_Chunk(capsules)) for capsules in chunks]
         return _ArrowColumn(pa.chunked_array(arrays) if is_stream else arrays[0])
 

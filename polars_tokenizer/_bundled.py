@@ -5,8 +5,6 @@ import struct
 import zlib
 from pathlib import Path
 
-from polars_tokenizer._native.bpe import BpeEngine
-
 PATTERNS = {
     "o200k_base": "o200k",
     "cl100k_base": "cl100k",
@@ -32,17 +30,18 @@ SPECIAL_TOKENS = {
 # A vocabulary file is the size and CRC-32 of each section, and then the sections.
 _SECTIONS = ("offsets", "byte_ids", "merges", "blob")
 _HEADER = struct.Struct(f"<{2 * len(_SECTIONS)}I")
-_DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parent / "data"
 
 
 @functools.cache
 def unicode_classes() -> bytes:
     """The class of each code point in Unicode 16.0."""
-    return zlib.decompress((_DATA / "unicode_classes.zlib").read_bytes())
+    return zlib.decompress((DATA / "unicode_classes.zlib").read_bytes())
 
 
-def load_engine(name: str) -> BpeEngine:
-    path = _DATA / f"{name}.bpe"
+def read_vocabulary(name: str) -> dict[str, bytes]:
+    """Return the tables of a `BpeEngine`."""
+    path = DATA / f"{name}.bpe"
     sections = {}
     with path.open("rb") as file:
         header = file.read(_HEADER.size)
@@ -51,4 +50,4 @@ def load_engine(name: str) -> BpeEngine:
             sections[section] = file.read(size)
             if not size or zlib.crc32(sections[section]) != checksum:
                 raise OSError(f"{path} is damaged; install the package again")
-    return BpeEngine(**sections, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)
+    return sections

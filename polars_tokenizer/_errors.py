@@ -1,23 +1,26 @@
-"""The error for a bad row."""
+"""The error for a bad row: a ValueError that has the row's number as its attribute `row`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
-class RowError(ValueError):
-    """A fault in one row of a column.
+def row_error(template: str, row: int, advice: str = "") -> ValueError:
+    """`template` is the cause, with `{row}` where the row's number goes.
 
-    `template` is the cause, with `{row}` once where the row's number goes. `advice` names the
-    argument of a column function that avoids the error, and may be empty.
+    `advice` names the argument of a column function that avoids the error, and may be empty.
     """
+    cause = template.replace("{row}", str(row), 1)
+    error = ValueError(f"{cause}; {advice}" if advice else cause)
+    vars(error).update(row=row, _template=template)
+    return error
 
-    def __init__(self, template: str, row: int, advice: str = "") -> None:
-        cause = template.replace("{row}", str(row), 1)
-        super().__init__(f"{cause}; {advice}" if advice else cause)
-        self.template = template
-        self.row = row
-        self.advice = advice
 
-    def __reduce__(self) -> tuple[type["RowError"], tuple[str, int, str]]:
-        return RowError, (self.template, self.row, self.advice)
-
-    def after(self, rows: int) -> "RowError":
-        """Restate it for a caller who has no such arguments, and whose `rows` came before."""
-        return RowError(self.template, rows + self.row)
+@contextmanager
+def after_rows(rows: int) -> Iterator[None]:
+    """Restate a bad row for a caller who has no such arguments, and whose `rows` came before."""
+    try:
+        yield
+    except ValueError as error:
+        if "_template" not in (fields := vars(error)):
+            raise
+        raise row_error(fields["_template"], rows + fields["row"]) from None

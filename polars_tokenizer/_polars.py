@@ -11,8 +11,7 @@ from polars.plugins import register_plugin_function
 from ._columns import batching, coding, counting, cutting, estimating, pricing
 from ._columns.column import Column, spell
 from ._native import plugin
-from ._registry import keep_engine
-from ._tokenizer import Tokenizer
+from ._tokenizer import Tokenizer, kept
 
 P = ParamSpec("P")
 IntoExpr = str | pl.Expr | pl.Series
@@ -90,7 +89,7 @@ def _build(
     built = _build_for_now(function, expr, *args, **kwargs)
     for argument in (*args, *kwargs.values()):
         if isinstance(argument, Tokenizer):
-            keep_engine(argument._reference, argument._engine)
+            kept(argument)
     return built
 
 

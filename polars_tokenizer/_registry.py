@@ -8,11 +8,17 @@ came from a file, a space and the JSON that tells another process how to load it
 import json
 import os
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from . import _bundled
+from ._build import build_engine
 from ._catalog import is_model, tokenizer_name_of
-from ._native.engine import EngineOwner
+from ._native.engine.engine import EngineOwner
+from ._native.runtime.call import set_engine_finder
+from ._spec import BundledSpec, Origin, Spec
+from ._spec.trained import TrainedSpec
 
 DEFAULT_NAME = "o200k_base"
 
@@ -73,15 +79,18 @@ def _not_a_name(value: object) -> str:
     return f"{refusal}, not {kind.__name__}"
 
 
-def content_reference(digest: str, path: str | None, **settings: str | float) -> str:
-    """Return the reference of a tokenizer that is not bundled.
+def reference_of(spec: Spec, origin: Origin) -> str:
+    if isinstance(spec, BundledSpec):
+        return spec.name
+    from ._spec.encoding import digest
 
-    `digest` has no spaces, and covers all that decides the engine's results. If the absolute
-    `path` is given, loading it has the same digest: the setting `pattern` goes to `from_file`, and
-    the others to `_with_settings`.
-    """
-    origin = "" if path is None else " " + json.dumps([path, settings])
-    return _CONTENT_PREFIX + digest + origin
+    reference = _CONTENT_PREFIX + digest(spec)
+    if origin.path is None:
+        return reference
+    # A trained tokenizer's settings can differ from those in its file.
+    is_trained = isinstance(spec, TrainedSpec)
+    settings = {name: getattr(spec, name) for name in ("mode", "context_weight") if is_trained}
+    return f"{reference} {json.dumps([origin.path, origin.pattern, settings])}"
 
 
 def find_engine(reference: str) -> EngineOwner:
@@ -95,19 +104,17 @@ def find_engine(reference: str) -> EngineOwner:
     return _kept[key]
 
 
-def share_engine(reference: str, engine: EngineOwner) -> EngineOwner:
-    """Let requests find an engine while it is alive. Equal tokenizers get the same one."""
+def shared_engine(reference: str, build: Callable[[], EngineOwner]) -> EngineOwner:
+    """Return an engine that requests find while it is alive. Equal tokenizers get the same one."""
+    key = _key(reference)
+    engine = _kept.get(key) or _alive.get(key) or build()
     with _sharing:
-        return _alive.setdefault(_key(reference), engine)
+        return _alive.setdefault(key, engine)
 
 
 def keep_engine(reference: str, engine: EngineOwner) -> None:
     """Keep an engine for good, since a lazy plan can outlive its `Tokenizer`."""
     _kept.setdefault(_key(reference), engine)
-
-
-def is_kept(reference: str) -> bool:
-    return _key(reference) in _kept
 
 
 def loaded_names() -> list[str]:
@@ -121,7 +128,7 @@ def _key(reference: str) -> str:
 
 def _load_engine(reference: str) -> EngineOwner:
     if not reference.startswith(_CONTENT_PREFIX):
-        return _bundled.load_engine(bundled_name(reference, None))
+        return build_engine(BundledSpec(bundled_name(reference, None)))
     key, _, origin = reference.partition(" ")
     if not origin:
         raise ValueError(
@@ -129,19 +136,20 @@ def _load_engine(reference: str) -> EngineOwner:
             "and build the query with the tokenizer that from_file gives"
         )
 
-    from ._loaders import load
+    from ._formats import load
 
-    path, settings = json.loads(origin)
-    pattern = settings.pop("pattern", None)
+    path, pattern, settings = json.loads(origin)
     # The advice comes first, since a long message is cut short on its way through Polars.
     advice = f"cannot reload the query's tokenizer; restore its file, or {_UNPICKLE_ADVICE}"
     try:
-        tokenizer = load(path, pattern=pattern)._with_settings(**settings)
+        spec = load(path, pattern=pattern)
     except (OSError, ValueError) as error:
         raise ValueError(f"{advice}: {error}") from error
-    if _key(tokenizer._reference) != key:
+    if isinstance(spec, TrainedSpec):
+        spec = replace(spec, **settings)
+    if reference_of(spec, Origin(path)) != key:
         raise ValueError(f"{advice}: {path} has changed since the query was built")
-    return tokenizer._engine
+    return build_engine(spec)
 
 
 def _reset_lock() -> None:
@@ -150,5 +158,6 @@ def _reset_lock() -> None:
     _loading, _sharing = threading.Lock(), threading.Lock()
 
 
+set_engine_finder(lambda reference: (find_engine(reference), _key(reference) in _kept))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_lock)

@@ -1,4 +1,4 @@
-"""Write a kernel's name and arguments in the layout that _native/request.pxd describes."""
+"""Write a kernel's name and arguments in the layout that _native/runtime/request.pxd describes."""
 
 import struct
 

@@ -1,4 +1,6 @@
-"""How a Python string that UTF-8 cannot hold is read."""
+"""What counts as a text, and how a Python string that UTF-8 cannot hold is read."""
+
+Text = str | bytes | bytearray | memoryview
 
 
 def mend_surrogates(text: str) -> str:

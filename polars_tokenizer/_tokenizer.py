@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
 
-from . import _bundled
-from ._errors import RowError
+from ._build import build_engine
+from ._errors import after_rows
 from ._native import strings
-from ._native.engine import EngineOwner
-from ._registry import bundled_name, find_engine, share_engine
+from ._native.engine.engine import EngineOwner
+from ._registry import bundled_name, find_engine, keep_engine, reference_of, shared_engine
 from ._request import pack_request
+from ._spec import BundledSpec, Origin, Spec
+from ._text import Text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,8 +22,6 @@ if TYPE_CHECKING:
 
     from ._files import FilePath
     from ._view import TokenView
-
-Text = str | bytes | bytearray | memoryview
 
 
 class Tokenizer:
@@ -30,15 +32,26 @@ class Tokenizer:
     text.
     """
 
-    __slots__ = ("_engine", "_name", "_reference", "_special_tokens")
+    __slots__ = ("_engine", "_origin", "_reference", "_spec")
 
-    def __init__(
-        self, *, name: str, reference: str, engine: EngineOwner, special_tokens: Mapping[str, int]
-    ) -> None:
-        self._name = name
-        self._reference = reference
-        self._engine = share_engine(reference, engine)
-        self._special_tokens = special_tokens
+    # The subclass for each kind of spec that has one.
+    _CLASSES: ClassVar[dict[type, type[Tokenizer]]] = {}
+
+    def __init__(self) -> None:
+        raise TypeError("use get_tokenizer, Tokenizer.from_file or Tokenizer.from_pretrained")
+
+    @classmethod
+    def _of(cls, spec: Spec, origin: Origin) -> Self:
+        return cls.__new__(cls)._set_up(spec, origin)
+
+    def _set_up(self, spec: Spec, origin: Origin) -> Self:
+        self._spec, self._origin = spec, origin
+        self._reference = reference_of(spec, origin)
+        self._engine = shared_engine(self._reference, self._build)
+        return self
+
+    def _build(self) -> EngineOwner:
+        return build_engine(self._spec)
 
     @classmethod
     def from_file(cls, path: FilePath, *, pattern: str | None = None) -> Tokenizer:
@@ -48,9 +61,9 @@ class Tokenizer:
         `.tiktoken` rank file, for which `pattern` names the bundled tokenizer whose split it uses.
         A file that would not be reproduced exactly is a ValueError that names the part.
         """
-        from ._loaders import load
+        from ._formats import load
 
-        return load(path, pattern=pattern)
+        return _tokenizer_of(load(path, pattern=pattern), origin_of(path, pattern))
 
     @classmethod
     def from_pretrained(cls, repo_id: str, *, revision: str | None = None) -> Tokenizer:
@@ -59,20 +72,27 @@ class Tokenizer:
         It needs the extra `hub`. The cache, the login and the errors of a download are those of
         `huggingface_hub`. `revision` is a branch, a tag or a commit.
         """
-        from ._loaders.hub import load_pretrained
+        from ._formats import load
+        from ._formats.hub import download
 
-        return load_pretrained(repo_id, revision)
+        path = download(repo_id, revision)
+        return _tokenizer_of(load(path), Origin(repo_id, os.path.realpath(path)))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._name!r}>"
+        return f"<{type(self).__name__} {self.name!r}>"
 
     def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[object, ...]]:
-        return get_tokenizer, (self._reference,)
+        if isinstance(self._spec, BundledSpec):
+            return get_tokenizer, (self._spec.name,)
+        from ._spec.encoding import encode
+
+        origin = self._origin
+        return unpickle, (type(self), encode(self._spec), origin.name, origin.path, origin.pattern)
 
     @property
     def name(self) -> str:
         """The tokenizer's name, such as "o200k_base"."""
-        return self._name
+        return self._origin.name
 
     @property
     def vocab_size(self) -> int:
@@ -82,11 +102,11 @@ class Tokenizer:
     @property
     def is_lossless(self) -> bool:
         """Whether decoding a text's ids always gives that text back."""
-        return True
+        return self._spec.is_lossless
 
     def special_tokens(self) -> list[tuple[str, int]]:
         """Return each special token's name and id, in order of id."""
-        return sorted(self._special_tokens.items(), key=lambda token: token[1])
+        return sorted(self._spec.special_tokens.items(), key=lambda token: token[1])
 
     def count(self, text: Text) -> int:
         """Return the number of tokens in `text`, without building their ids."""
@@ -141,20 +161,37 @@ class Tokenizer:
         """
         from ._view import view_of
 
-        return view_of(self, text)
-
-    def _with_settings(self, **settings: Any) -> Self:
-        """Apply the settings of a `content_reference`. Most kinds of tokenizer have none."""
-        return self
+        return view_of(self.name, self.count(text), self.encode_with_offsets, text)
 
     def _run_batch(self, kernel: str, texts: Iterable[Text]) -> list[Any]:
         if isinstance(texts, Text):
             raise TypeError(f"{kernel}_batch takes a list of texts; for one text, use {kernel}")
         request = pack_request(kernel, self._reference, True)
-        try:
+        with after_rows(0):
             return strings.run_batch(self._engine, request, texts)
-        except RowError as error:
-            raise error.after(0) from None
+
+
+def origin_of(path: FilePath, pattern: str | None = None) -> Origin:
+    return Origin(Path(path).stem, os.path.realpath(path), pattern)
+
+
+def _tokenizer_of(spec: Spec, origin: Origin) -> Tokenizer:
+    return Tokenizer._CLASSES.get(type(spec), Tokenizer)._of(spec, origin)
+
+
+def unpickle(
+    kind: type[Tokenizer], content: bytes, name: str, path: str | None, pattern: str | None
+) -> Tokenizer:
+    """Users' pickles name this function, so it keeps its place and its arguments."""
+    from ._spec.encoding import decode
+
+    return kept(kind._of(decode(content), Origin(name, path, pattern)))
+
+
+def kept(tokenizer: Tokenizer) -> Tokenizer:
+    """Keep a tokenizer's engine for good, so that any plan that names it can run here."""
+    keep_engine(tokenizer._reference, tokenizer._engine)
+    return tokenizer
 
 
 _bundled_tokenizers: dict[str, Tokenizer] = {}
@@ -169,13 +206,8 @@ def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Token
         raise ValueError("get_tokenizer takes a name; this is a Tokenizer already")
     name = bundled_name(name, model)
     if name not in _bundled_tokenizers:
-        tokenizer = Tokenizer(
-            name=name,
-            reference=name,
-            engine=find_engine(name),
-            special_tokens=_bundled.SPECIAL_TOKENS[name],
-        )
-        _bundled_tokenizers.setdefault(name, tokenizer)
+        find_engine(name)
+        _bundled_tokenizers.setdefault(name, Tokenizer._of(BundledSpec(name), Origin(name)))
     return _bundled_tokenizers[name]
 
 

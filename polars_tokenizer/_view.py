@@ -8,12 +8,12 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from ._text import mend_surrogates
+from ._text import Text, mend_surrogates
 
-if TYPE_CHECKING:
-    from ._tokenizer import Text, Tokenizer
+# Gives the ids of a text, and the bytes that each one spans.
+Locate = Callable[[bytes], tuple[list[int], list[tuple[int, int]]]]
 
 MAX_TOKENS = 5000
 MAX_BYTES = 64 << 10
@@ -37,7 +37,7 @@ _HTML_BLOCK = (
 )
 
 
-class Piece(NamedTuple):
+class Patch(NamedTuple):
     """One token, or several that share characters. `start` and `end` count bytes."""
 
     text: str
@@ -48,25 +48,25 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class TokenView:
-    """What `Tokenizer.show` returns. `count` is the whole text's, but `pieces` may stop short."""
+    """What `Tokenizer.show` returns. `count` is the whole text's, but `patches` may stop short."""
 
     tokenizer: str
     count: int
-    pieces: list[Piece]
+    patches: list[Patch]
 
     @property
     def shown(self) -> int:
-        return sum(len(piece.ids) for piece in self.pieces)
+        return sum(len(patch.ids) for patch in self.patches)
 
     def __repr__(self) -> str:
-        drawn = (_draw(piece, str, str, _RESERVED) for piece in self.pieces)
+        drawn = (_draw(patch, str, str, _RESERVED) for patch in self.patches)
         return self._above_summary(_SEPARATOR.join(drawn).replace("↵", "↵\n"))
 
     def coloured(self) -> str:
         """Return the view with ANSI colours."""
         parts = []
-        for piece, colour in zip(self.pieces, cycle(_TERMINAL_BACKGROUNDS)):
-            drawn = _draw(piece, str, _grey_mark)
+        for patch, colour in zip(self.patches, cycle(_TERMINAL_BACKGROUNDS)):
+            drawn = _draw(patch, str, _grey_mark)
             # A colour left on at a line end would fill the rest of the line.
             parts.append(
                 "\n".join(
@@ -79,10 +79,10 @@ class TokenView:
     def _repr_html_(self) -> str:
         # Styles are inline because notebooks strip style sheets from output that they don't trust.
         spans = "".join(
-            f'<span title="{_hover(piece.ids)}"'
+            f'<span title="{_hover(patch.ids)}"'
             f' style="background:{colour};border-radius:3px;padding:2px 0">'
-            f"{_draw(piece, html.escape, _faint_mark)}</span>"
-            for piece, colour in zip(self.pieces, cycle(_HTML_BACKGROUNDS))
+            f"{_draw(patch, html.escape, _faint_mark)}</span>"
+            for patch, colour in zip(self.patches, cycle(_HTML_BACKGROUNDS))
         )
         # The classes stop MathJax from typesetting what stands between two dollar signs.
         return (
@@ -100,9 +100,8 @@ class TokenView:
         return tokens if self.shown == self.count else f"The first {self.shown:,} of {tokens}"
 
 
-def view_of(tokenizer: Tokenizer, text: Text) -> TokenView:
-    count = tokenizer.count(text)
-    return TokenView(tokenizer.name, count, list(_pieces(tokenizer, _head(text))))
+def view_of(name: str, count: int, locate: Locate, text: Text) -> TokenView:
+    return TokenView(name, count, list(_patches(locate, _head(text))))
 
 
 def printable(text: str) -> str:
@@ -133,8 +132,8 @@ def _head(text: Text) -> bytes:
     return data[:end]
 
 
-def _pieces(tokenizer: Tokenizer, data: bytes) -> Iterator[Piece]:
-    ids, offsets = tokenizer.encode_with_offsets(data)
+def _patches(locate: Locate, data: bytes) -> Iterator[Patch]:
+    ids, offsets = locate(data)
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     first, text = 0, ""
     for index, (start, end) in enumerate(offsets[:MAX_TOKENS]):
@@ -143,31 +142,31 @@ def _pieces(tokenizer: Tokenizer, data: bytes) -> Iterator[Piece]:
         text += decoder.decode(data[start:end], final=end == len(data))
         unfinished, _ = decoder.getstate()
         if not unfinished:
-            yield Piece(text, ids[first : index + 1], offsets[first][0], end)
+            yield Patch(text, ids[first : index + 1], offsets[first][0], end)
             first, text = index + 1, ""
 
 
 def _draw(
-    piece: Piece, literal: Callable[[str], str], mark: Callable[[str], str], reserved: str = ""
+    patch: Patch, literal: Callable[[str], str], mark: Callable[[str], str], reserved: str = ""
 ) -> str:
-    """Join a piece's own characters, through `literal`, and marks for others, through `mark`."""
+    """Join a patch's own characters, through `literal`, and marks for others, through `mark`."""
 
     def is_literal(character: str) -> bool:
         return character.isprintable() and character != " " and character not in reserved
 
     parts = []
-    if not piece.text:
+    if not patch.text:
         parts.append(mark(_NO_TEXT))
-    elif unicodedata.category(piece.text[0]).startswith("M"):
+    elif unicodedata.category(patch.text[0]).startswith("M"):
         # A combining mark would otherwise be drawn on the token before.
         parts.append(mark(_CARRIER))
-    for as_it_is, run in groupby(piece.text, is_literal):
+    for as_it_is, run in groupby(patch.text, is_literal):
         if as_it_is:
             parts.append(literal("".join(run)))
         else:
             parts += [mark(_MARKS.get(each) or _escape(each)) for each in run]
-    if len(piece.ids) > 1:
-        parts.append(mark(f"⟨{len(piece.ids)}⟩"))
+    if len(patch.ids) > 1:
+        parts.append(mark(f"⟨{len(patch.ids)}⟩"))
     return "".join(parts)
 
 

@@ -9,7 +9,8 @@ import tiktoken
 # For tools and bench. Appended, so that a sanitized build of the package on the path comes first.
 sys.path.append(str(Path(__file__).parents[1]))
 
-from polars_tokenizer._native import parallel, split
+from polars_tokenizer._native.base import parallel
+from polars_tokenizer._native.split import splitter
 from support import VOCABULARIES
 from tools.open_tokenizers import fetch
 from tools.rank_files import fill_tiktoken_cache
@@ -70,12 +71,12 @@ def expected_counts(expected_ids):
     return lambda rows: [None if ids is None else len(ids) for ids in expected_ids(rows)]
 
 
-@pytest.fixture(params=split.cpu_paths())
+@pytest.fixture(params=splitter.cpu_paths())
 def cpu_path(request):
-    before = split.cpu_path()
-    split.use_cpu_path(request.param)
+    before = splitter.cpu_path()
+    splitter.use_cpu_path(request.param)
     yield request.param
-    split.use_cpu_path(before)
+    splitter.use_cpu_path(before)
 
 
 @pytest.fixture

@@ -22,7 +22,8 @@ import polars_tokenizer as tokens
 import texts
 from cutting_checks import check_kept, check_row_chunks
 from polars_tokenizer import compute
-from polars_tokenizer._native import parallel, split
+from polars_tokenizer._native.base import parallel
+from polars_tokenizer._native.split import splitter
 from support import VOCABULARIES, assert_rows_equal, fenced_array
 
 
@@ -122,8 +123,8 @@ def text_case(rng):
     ]
     binary = fenced_array(values, pa.binary(), at_end=rng.random() < 0.8)
     parallel.set_thread_limit(rng.randint(1, 4))
-    for path in split.cpu_paths():
-        split.use_cpu_path(path)
+    for path in splitter.cpu_paths():
+        splitter.use_cpu_path(path)
         check_ids(binary, values, ids, tokenizer)
         check_first_error(binary, faults, tokenizer)
         if None not in ids:
@@ -240,7 +241,7 @@ def main():
             error.add_note(f"repeat with --seed {arguments.seed + cases} --seconds 0")
             raise
         cases += 1
-    print(f"{cases} cases, {size / 1e6:.1f} MB, no mismatch on {', '.join(split.cpu_paths())}")
+    print(f"{cases} cases, {size / 1e6:.1f} MB, no mismatch on {', '.join(splitter.cpu_paths())}")
 
 
 if __name__ == "__main__":

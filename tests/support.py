@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 import polars_tokenizer as tokens
-from polars_tokenizer._native import split
+from polars_tokenizer._native.split import splitter
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -25,7 +25,7 @@ def assert_rows_equal(actual, expected, rows):
     assert len(actual) == len(expected)
     for index, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
         assert got == wanted, (
-            f"row {index} on {split.cpu_path()}: {rows[index][:300]!a} gives "
+            f"row {index} on {splitter.cpu_path()}: {rows[index][:300]!a} gives "
             f"{got!s:.300}, not {wanted!s:.300}"
         )
 
@@ -35,16 +35,16 @@ def assert_exact(rows, vocabulary, ids):
     array = pa.array(rows, pa.large_string())
     counts = [len(row) for row in ids]
     wanted = pa.array(ids, pa.large_list(pa.uint32()))
-    before = split.cpu_path()
+    before = splitter.cpu_path()
     try:
-        for path in split.cpu_paths():
-            split.use_cpu_path(path)
+        for path in splitter.cpu_paths():
+            splitter.use_cpu_path(path)
             assert_rows_equal(tokens.compute.count(array, vocabulary).to_pylist(), counts, rows)
             encoded = tokens.compute.encode(array, vocabulary)
             if not encoded.equals(wanted):
                 assert_rows_equal(encoded.to_pylist(), ids, rows)
     finally:
-        split.use_cpu_path(before)
+        splitter.use_cpu_path(before)
     assert_rows_equal(tokens.compute.decode(wanted, vocabulary).to_pylist(), rows, rows)
 
 

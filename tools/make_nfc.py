@@ -1,7 +1,7 @@
 """Write the tables for Normalization Form C. `tokenizers` 0.23 normalizes by Unicode 9.0.
 
 A character's normalization never changes once it is assigned, so those tables are the ones of
-Unicode 16.0 without the characters that came later. The layout is in _native/nfc.pyx.
+Unicode 16.0 without the characters that came later. The layout is in _native/normalize/nfc.pyx.
 """
 
 import struct
@@ -14,7 +14,7 @@ import unicodedata2
 from tools.data_files import DATA, write_atomically
 from tools.make_unicode import VERSION
 
-# As in polars_tokenizer/_native/nfc.pyx.
+# As in polars_tokenizer/_native/normalize/nfc.pyx.
 TABLE_SIZE = 0x30000
 DECOMPOSES, MAY_CHANGE = 0x40, 0x80
 HANGUL_VOWELS, HANGUL_FINALS = range(0x1161, 0x1176), range(0x11A8, 0x11C3)

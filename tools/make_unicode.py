@@ -8,7 +8,7 @@ import unicodedata2
 from tools.data_files import DATA, write_atomically
 
 VERSION = "16.0.0"
-# As in polars_tokenizer/_native/unicode.pxd.
+# As in polars_tokenizer/_native/base/unicode.pxd.
 UPPER, LOWER, DIGIT, SPACE, MARK, OTHER = (1 << bit for bit in range(6))
 LETTERS = {"Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "Lm": UPPER | LOWER, "Lo": UPPER | LOWER}
 GROUPS = {"N": DIGIT, "Z": SPACE, "M": MARK | OTHER}

@@ -1,6 +1,6 @@
 """`approx_count` against `count` on one thread, and its errors by corpus and by a row's tokens.
 
-The weights were fitted to other packages than the corpora's; see tools/fit_estimates.py.
+The weights were fitted to other packages than the corpora's; see bench/fit_estimates.py.
 """
 
 from collections.abc import Iterator

@@ -88,10 +88,13 @@ def measure_words(task: Task) -> Figures:
 
 
 def measure_no_entropy(task: Task) -> Figures:
-    from polars_tokenizer._entropy.trainer import train
+    from polars_tokenizer._spec import Origin
+    from polars_tokenizer._spec.trained import TrainedSpec
+    from polars_tokenizer._trainer.trainer import train
 
     model = train(read_column(task.train.path), task.vocab_size, method="dense", use_entropy=False)
-    return {"no_entropy": dense_density(import_ours().EOTTokenizer._from_model(model), task)}
+    tokenizer = import_ours().EOTTokenizer._of(TrainedSpec(model, 0.0, "dense"), Origin("eot"))
+    return {"no_entropy": dense_density(tokenizer, task)}
 
 
 def isolated(measure: Callable[[Task], Figures], task: Task) -> Figures:

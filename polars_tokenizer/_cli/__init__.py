@@ -6,7 +6,7 @@ default takes the parsed arguments and returns the exit status.
 
 from collections.abc import Sequence
 
-from . import chunk, count, encode, models, show, stats, truncate
+from .commands import chunk, count, encode, models, show, stats, truncate
 from .errors import PROGRAM
 from .program import Parser, run
 

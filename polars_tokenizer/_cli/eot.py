@@ -14,16 +14,16 @@ from math import log2
 from pathlib import Path
 
 from polars_tokenizer import EOTTokenizer
-from polars_tokenizer._entropy.settings import MODES
 from polars_tokenizer._files import check_writable
+from polars_tokenizer._spec.settings import MODES
 
 from .errors import concerning
-from .lookalikes import check_appearance
+from .files.lookalikes import check_appearance
+from .files.reading import read_document, read_text
+from .files.source import Source, standard_input
+from .files.writing import check_not_input
 from .options import add_reading_options, sources_from
 from .program import Parser, run
-from .reading import read_document, read_text
-from .source import Source, standard_input
-from .writing import check_not_input
 
 PROGRAM = "eot"
 

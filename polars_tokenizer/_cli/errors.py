@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polars_tokenizer._errors import RowError
 from polars_tokenizer._view import printable
 
 PROGRAM = "polars-tokenizer"
@@ -26,15 +25,6 @@ def concerning(path: str) -> Iterator[None]:
         yield
     except USER_ERRORS as error:
         raise ValueError(f"{printable(path)}: {_cause(error)}") from error
-
-
-@contextmanager
-def after_rows(rows: int) -> Iterator[None]:
-    """Restate an error about a batch's row for a file, in which `rows` come before that batch."""
-    try:
-        yield
-    except RowError as error:
-        raise error.after(rows) from error
 
 
 def _cause(error: Exception) -> str:

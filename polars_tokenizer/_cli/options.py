@@ -13,9 +13,9 @@ from polars_tokenizer import Tokenizer, get_tokenizer
 from polars_tokenizer._bundled import NAMES
 from polars_tokenizer._catalog import is_model
 
-from .partitions import partition_keys
-from .reading import READERS, format_of
-from .source import DEFAULT_COLUMN, STANDARD_INPUT, Source
+from .files.partitions import partition_keys
+from .files.reading import READERS, format_of
+from .files.source import DEFAULT_COLUMN, STANDARD_INPUT, Source
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:

@@ -6,15 +6,9 @@ from typing import Protocol, TypeVar
 
 import polars as pl
 
+from .._arrow_types import ArrowArray, ArrowStream
+
 Result = TypeVar("Result")
-
-
-class ArrowArray(Protocol):
-    def __arrow_c_array__(self) -> tuple[object, object]: ...
-
-
-class ArrowStream(Protocol):
-    def __arrow_c_stream__(self) -> object: ...
 
 
 class Column(Protocol):

@@ -1,4 +1,4 @@
-"""Price tokens. _native/pricing.pxd describes the requests."""
+"""Price tokens. _native/kernels/pricing.pxd describes the requests."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Requests for a model per row, in the layout that _native/row_models.pxd describes."""
+"""Requests for a model per row, in the layout that _native/runtime/row_models.pxd describes."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain

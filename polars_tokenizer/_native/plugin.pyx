@@ -11,14 +11,14 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset, strlen, strstr
 
-from .arrow_abi cimport ArrowArray, ArrowSchema, Column
-from .arrow_out cimport builder_export
-from .call cimport Call, call_free
-from .interrupts cimport Watch, watch_sigint_end, watch_sigint_start
-from .kernels cimport kernel_describe, kernel_run
-from .request cimport request_find
-from .status cimport BAD_VALUE, Status, fail, fail_memory, fail_stopped
-from .threads cimport atomic_exchange, atomic_load
+from .arrow.abi cimport ArrowArray, ArrowSchema, Column
+from .arrow.writer cimport builder_export
+from .base.interrupts cimport Watch, watch_sigint_end, watch_sigint_start
+from .base.status cimport BAD_VALUE, Status, fail, fail_memory, fail_stopped
+from .base.threads cimport atomic_exchange, atomic_load
+from .kernels.table cimport kernel_describe, kernel_run
+from .runtime.call cimport Call, call_free
+from .runtime.request cimport request_find
 
 
 cdef extern from * nogil:

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
-from .engine import EngineOwner
+from .engine.engine import EngineOwner
 
 def count(owner: EngineOwner, text: object, /) -> int: ...
 def encode(owner: EngineOwner, text: object, /) -> list[int]: ...

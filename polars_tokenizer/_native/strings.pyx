@@ -13,20 +13,20 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from .arrow_abi cimport ArrowArray, ArrowSchema, Column
-from .arrow_integers cimport Integers
-from .arrow_out cimport Builder, builder_length
-from .arrow_text cimport Span
-from .buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buffer_reserve
-from .call cimport Call, call_free
-from .coding cimport append_tokens, drop_first_space
-from .engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
-from .interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
-from .kernels cimport kernel_run
-from .request cimport request_find
-from .status cimport NO_FAILURE, raise_failure
-from .tasks cimport Worker, worker_locate, worker_rest, worker_tokenize
-from .utf8 cimport utf8_valid_prefix
+from .arrow.abi cimport ArrowArray, ArrowSchema, Column
+from .arrow.integers cimport Integers
+from .arrow.text cimport Span
+from .arrow.writer cimport Builder, builder_length
+from .base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buffer_reserve
+from .base.interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
+from .base.status cimport NO_FAILURE, raise_failure
+from .base.utf8 cimport utf8_valid_prefix
+from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
+from .kernels.coding cimport append_tokens, drop_first_space
+from .kernels.table cimport kernel_run
+from .runtime.call cimport Call, call_free
+from .runtime.request cimport request_find
+from .runtime.tasks cimport Worker, worker_locate, worker_rest, worker_tokenize
 
 from .._text import mend_surrogates
 

@@ -3,7 +3,7 @@
 
 #include "compiler.h"
 #include "pages.h"
-#include "pair.h"
+#include "double_word.h"
 #include "threads.h"
 
 enum { THREADS = 4, ADDITIONS = 100000, TABLE_BYTES = 3 << 20 };
@@ -40,19 +40,19 @@ static int atomics_work(void) {
            pt_atomic_replace(&cell, large, 3) && pt_atomic_add(&cell, 1) == 3 && cell == 4;
 }
 
-static _Alignas(16) pt_pair shared_pair;
+static _Alignas(16) pt_double_word shared_pair;
 
 /* Every pair that is stored has equal words, so unequal ones are parts of two stores. */
 static void race_on_pair(void *torn) {
     for (uint64_t i = 0; i < 100 * ADDITIONS; i++) {
-        pt_pair seen = pt_pair_load(&shared_pair);
+        pt_double_word seen = pt_double_word_load(&shared_pair);
         *(int *)torn |= seen.low != seen.high;
-        pt_pair_store(&shared_pair, (pt_pair){i, i});
+        pt_double_word_store(&shared_pair, (pt_double_word){i, i});
     }
 }
 
 static int pairs_stay_whole(void) {
-    if (!pt_pairs_are_atomic()) return 1;
+    if (!pt_double_words_are_atomic()) return 1;
     int torn[2] = {0, 0};
     pt_thread other = {.function = race_on_pair, .argument = &torn[0]};
     if (!pt_thread_start(&other)) return 0;

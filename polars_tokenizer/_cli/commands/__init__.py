@@ -1,0 +1,1 @@
+"""The subcommands of `polars-tokenizer`, and what several of them share."""

@@ -1,0 +1,57 @@
+"""`polars-tokenizer count`: each file's token total, in the manner of `wc`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+from typing import Any
+
+from polars_tokenizer import compute
+from polars_tokenizer._errors import after_rows
+from polars_tokenizer._view import printable
+
+from ..errors import USER_ERRORS, report
+from ..files.reading import read_text
+from ..options import add_input_options, add_tokenizer_options, sources_from, tokenizer_from
+
+
+def register(subparsers: argparse._SubParsersAction[Any]) -> None:
+    summary = "print each file's token total, and their sum"
+    parser = subparsers.add_parser("count", help=summary, description=f"{summary.capitalize()}.")
+    add_input_options(parser)
+    add_tokenizer_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sources = sources_from(arguments, arguments.files)
+    tokenizer = tokenizer_from(arguments)
+    width = 10 if len(sources) > 1 else 1
+    files: list[dict[str, Any]] = []
+    for source in sources:
+        rows = null_rows = tokens = 0
+        try:
+            for batch in read_text(source):
+                with after_rows(rows):
+                    tokens += compute.total(batch, tokenizer).as_py()
+                rows += len(batch)
+                null_rows += batch.null_count
+        except USER_ERRORS as error:
+            report(error, source.name)
+            continue
+        notes = Counter(null_rows=null_rows) + source.notes
+        files.append({"file": source.name, "rows": rows, "tokens": tokens, **notes})
+        if not arguments.json:
+            name = f" {printable(source.name)}" if arguments.files else ""
+            print(f"{tokens:{width}}{name}", flush=True)
+    # A sum that leaves out a file would pass for the whole.
+    total = sum(file["tokens"] for file in files) if len(files) == len(sources) else None
+    if arguments.json:
+        print(
+            json.dumps({"tokenizer": tokenizer.name, "files": files, "tokens": total}), flush=True
+        )
+    elif total is not None and len(sources) > 1:
+        print(f"{total:{width}} total", flush=True)
+    return int(total is None)

@@ -1,0 +1,202 @@
+"""`polars-tokenizer stats`: how the tokens are spread over the rows, and what they cost."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from polars_tokenizer import PriceInfo, cost
+from polars_tokenizer._describe import FIGURES, summarize
+from polars_tokenizer._files import check_writable
+
+from ..display.histogram import Bin, bars, bin_edges, fill_bins
+from ..display.layout import aligned, label
+from ..display.plot import check_plot, write_plot
+from ..errors import PROGRAM, concerning
+from ..files.source import STANDARD_INPUT, Source, total_notes
+from ..files.writing import check_not_input
+from ..options import (
+    add_input_options,
+    add_tokenizer_options,
+    input_files,
+    sources_from,
+    tokenizer_from,
+)
+from .models import dollars, find_price
+from .tallying import Tally
+
+_MOST_GROUPS_PLOTTED = 8
+_COST = "cost_usd"
+
+
+def register(subparsers: argparse._SubParsersAction[Any]) -> None:
+    summary = "summarize the tokens per row, with a histogram and the cost"
+    parser = subparsers.add_parser("stats", help=summary, description=f"{summary.capitalize()}.")
+    add_input_options(parser)
+    add_tokenizer_options(parser)
+    parser.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column to group by; repeat it for several",
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the histogram to .html, .svg or .png")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sources = sources_from(arguments, arguments.files)
+    tokenizer = tokenizer_from(arguments)
+    if arguments.plot is not None:
+        check_plot(arguments.plot)
+        check_not_input(arguments.plot, input_files(arguments, sources), option="--plot")
+        check_writable(arguments.plot)
+    by = list(dict.fromkeys(arguments.by))
+    tally = Tally(tokenizer, by)
+    for source in sources:
+        with concerning(source.name):
+            tally.add(source)
+
+    model = arguments.model
+    price = None if model is None else find_price(model, "input")
+    if model is not None and price is None:
+        print(f"{PROGRAM}: {model} has no listed price, so no cost is given", file=sys.stderr)
+    names = dict(zip(tally.keys, by, strict=True))
+    summary = _Summary(tally.result(), names, tokenizer.name, model, price, total_notes(sources))
+    if arguments.plot is not None:
+        summary.plot(arguments.plot, sources)
+    print(summary.json() if arguments.json else summary.text(), flush=True)
+    return 0
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """A tally and its three renderings. `by` has the user's name for each of its keys."""
+
+    tallied: pl.DataFrame
+    by: dict[str, str]
+    tokenizer: str
+    model: str | None
+    price: PriceInfo | None
+    notes: Mapping[str, int]
+
+    def text(self) -> str:
+        groups = self._figures(list(self.by))
+        formats = _formats(groups)
+
+        def cells(group: dict[str, Any]) -> list[str]:
+            return [
+                "-" if group[name] is None else format(group[name], spec)
+                for name, spec in formats.items()
+            ]
+
+        rows = [[*map(label, self.by.values()), *formats]]
+        for group in groups.iter_rows(named=True):
+            rows.append([*(label(group[key]) for key in self.by), *cells(group)])
+        if self.by:
+            rows.append(["(all)", *[""] * (len(self.by) - 1), *cells(self._overall())])
+        lines = aligned(rows, names=len(self.by))
+        if bins := self._bins():
+            lines += ["", *bars(bins)]
+        lines += ["", f"Counted with {label(self.tokenizer)}."]
+        if blank := self.notes.get("blank_lines"):
+            lines.append(f"Passed over {blank:,} blank line{'s' * (blank != 1)}.")
+        if self.price:
+            tiers = "".join(
+                f", or ${dollars(price)} in a row of over {threshold:,}"
+                for threshold, price in self.price.tiers
+            )
+            lines.append(
+                f"Priced as input to {self.model} on {self.price.snapshot_date}: "
+                f"${dollars(self.price.price_per_unit)} per million tokens{tiers}."
+            )
+        return "\n".join(lines)
+
+    def json(self) -> str:
+        groups = self._figures(list(self.by)).iter_rows(named=True) if self.by else ()
+        return json.dumps(
+            {
+                "tokenizer": self.tokenizer,
+                "model": self.model,
+                "price_snapshot_date": self.price.snapshot_date if self.price else None,
+                **_record(self._overall()),
+                **self.notes,
+                "groups": [
+                    {
+                        "by": {name: _json_value(group[key]) for key, name in self.by.items()},
+                        **_record(group),
+                    }
+                    for group in groups
+                ],
+                "histogram": [each._asdict() for each in self._bins()],
+            }
+        )
+
+    def plot(self, path: str, sources: Sequence[Source]) -> None:
+        first = sources[0].name
+        subject = "standard input" if first == STANDARD_INPUT else label(Path(first).name)
+        if len(sources) > 1:
+            subject = f"{len(sources):,} files"
+        notes = [f"Counted with {label(self.tokenizer)}"]
+        panels = [(_caption("All", self._overall()), self._bins())]
+        if self.by:
+            keys = list(self.by)
+            groups = self._figures(keys).sort("rows", descending=True, maintain_order=True)
+            if groups.height > _MOST_GROUPS_PLOTTED:
+                notes.append(f"The {_MOST_GROUPS_PLOTTED} largest of {groups.height:,} groups")
+            edges = bin_edges(self.tallied)
+            for group in groups.head(_MOST_GROUPS_PLOTTED).iter_slices(1):
+                figures = group.row(0, named=True)
+                name = ", ".join(f"{label(self.by[key])} = {label(figures[key])}" for key in keys)
+                own = self.tallied.join(group.select(keys), keys, "semi", nulls_equal=True)
+                panels.append((_caption(name, figures), fill_bins(own, edges)))
+        write_plot(path, f"Tokens per row in {subject}", notes, panels)
+
+    def _figures(self, keys: list[str]) -> pl.DataFrame:
+        if self.price is None:
+            return summarize(self.tallied, keys)
+        # Each count is priced alone, as its own request, so that its tier applies.
+        costs = cost("tokens", model=self.price.model) * pl.col("rows")
+        return summarize(self.tallied.with_columns(costs.alias(_COST)), keys, [_COST])
+
+    def _overall(self) -> dict[str, Any]:
+        return self._figures([]).row(0, named=True)
+
+    def _bins(self) -> list[Bin]:
+        return fill_bins(self.tallied, bin_edges(self.tallied))
+
+
+def _formats(groups: pl.DataFrame) -> dict[str, str]:
+    """Return how to write each figure. Costs get the decimals that the smallest needs."""
+    formats = dict.fromkeys(FIGURES, ",") | {"mean": ",.1f", "bytes_per_token": ",.2f"}
+    if _COST in groups:
+        smallest = min(filter(None, groups[_COST]), default=1)
+        formats[_COST] = f",.{max(2, 1 - math.floor(math.log10(smallest)))}f"
+    return formats
+
+
+def _caption(name: str, group: dict[str, Any]) -> str:
+    rows = f"{group['rows']:,} row{'s' * (group['rows'] != 1)}"
+    if group["p50"] is None:
+        return f"{name}  ({rows}, without text)"
+    return f"{name}  ({rows}; median {group['p50']:,}, p95 {group['p95']:,})"
+
+
+def _record(group: dict[str, Any]) -> dict[str, Any]:
+    return {name: group.get(name) for name in (*FIGURES, _COST)}
+
+
+def _json_value(key: object) -> object:
+    """Return a group's key as it is if JSON has its type, and otherwise as text."""
+    is_number = isinstance(key, int) or (isinstance(key, float) and math.isfinite(key))
+    return key if key is None or is_number else str(key)

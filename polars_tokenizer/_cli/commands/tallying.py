@@ -1,0 +1,66 @@
+"""Stream files into one tally of token counts, as `_describe.tally` defines it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from polars_tokenizer import Tokenizer, compute
+from polars_tokenizer._describe import byte_size, tally
+from polars_tokenizer._errors import after_rows
+
+from ..files.reading import read_tables
+from ..files.source import Source
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_FEWEST_ROWS_TO_MERGE = 1 << 18
+
+
+class Tally:
+    """The rows of the files added so far. `keys` are our names for the columns in `by`."""
+
+    def __init__(self, tokenizer: Tokenizer, by: Sequence[str]) -> None:
+        self._tokenizer = tokenizer
+        self._by = by
+        self.keys = [f"key {index}" for index in range(len(by))]
+        self._parts: list[pl.DataFrame] = []
+        self._unmerged_rows = 0
+
+    def add(self, source: Source) -> None:
+        rows = 0
+        try:
+            for batch in read_tables(source, self._by):
+                with after_rows(rows):
+                    self._parts.append(tally(self._measure(batch), self.keys))
+                rows += batch.num_rows
+                self._unmerged_rows += self._parts[-1].height
+                # Waiting until the tally may have doubled keeps the time linear.
+                if self._unmerged_rows > max(self._parts[0].height, _FEWEST_ROWS_TO_MERGE):
+                    self._merge()
+            # Columns that can't be merged are then this file's error.
+            if any(part.schema != self._parts[0].schema for part in self._parts):
+                self._merge()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise ValueError(f"cannot group by {', '.join(map(repr, self._by))}: {error}") from None
+
+    def result(self) -> pl.DataFrame:
+        self._merge()
+        return self._parts[0]
+
+    def _measure(self, batch: pa.RecordBatch) -> pl.DataFrame:
+        counts = pl.Series(compute.count(batch.column(0), self._tokenizer))
+        rows = pl.DataFrame(dict(zip(["text", *self.keys], batch.columns, strict=True)))
+        return rows.select(
+            pl.col(self.keys), tokens=counts, bytes=byte_size(pl.col("text"), rows.schema["text"])
+        ).cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+
+    def _merge(self) -> None:
+        # A key whose type differs between files, as between Parquet and CSV, is compared as text.
+        mixed = [key for key in self.keys if len({part.schema[key] for part in self._parts}) > 1]
+        parts = pl.concat(part.with_columns(pl.col(mixed).cast(pl.String)) for part in self._parts)
+        self._parts = [parts.group_by(*self.keys, "tokens", maintain_order=True).sum()]
+        self._unmerged_rows = 0

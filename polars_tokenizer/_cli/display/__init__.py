@@ -1,0 +1,1 @@
+"""Tables and charts for people to read."""

@@ -1,1 +1,0 @@
-"""The entropy-guided tokenizer: its trainer, its files and `EOTTokenizer`."""

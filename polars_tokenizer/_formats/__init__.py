@@ -1,0 +1,49 @@
+"""Load a tokenizer's file, whose format is recognized by its content.
+
+Each format is a module in LOADERS with a `DESCRIPTION`, `recognizes(file)` and `load(file)`. A
+loader returns a spec, or raises a ValueError that names the cause.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import Protocol
+
+from .._files import FilePath, read_limited
+from .._spec import Spec
+from . import eot, rank_file, sentencepiece, tokenizer_json
+from .file import TokenizerFile
+
+
+class Loader(Protocol):
+    DESCRIPTION: str
+
+    def recognizes(self, file: TokenizerFile) -> bool: ...
+
+    def load(self, file: TokenizerFile) -> Spec: ...
+
+
+LOADERS: tuple[Loader, ...] = (eot, tokenizer_json, sentencepiece, rank_file)
+
+
+def load(
+    path: FilePath,
+    loaders: Sequence[Loader] = LOADERS,
+    *,
+    pattern: str | None = None,
+) -> Spec:
+    """Return the spec in a file, from the first loader that recognizes it."""
+    try:
+        content = read_limited(path)
+        file = TokenizerFile(content, pattern)
+        if not file.content:
+            raise ValueError("the file is empty")
+        for loader in loaders:
+            if loader.recognizes(file):
+                if pattern is not None and loader is not rank_file:
+                    raise ValueError(f"pattern is for rank files, and this is {loader.DESCRIPTION}")
+                return loader.load(file)
+        expected = " or ".join(loader.DESCRIPTION for loader in loaders)
+        fault = file.json_fault and f"; as JSON, it is damaged or cut short ({file.json_fault})"
+        raise ValueError(f"not {expected}{fault or ''}")
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from error

@@ -1,0 +1,25 @@
+"""A tokenizer's file as the loaders see it: read once, and parsed once."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class TokenizerFile:
+    content: bytes
+    # The caller's choice of a bundled tokenizer, for a format that holds no split pattern.
+    pattern: str | None = None
+    # The content as a JSON object. It is empty if the content is anything else.
+    document: dict[str, Any] = field(init=False, default_factory=dict)
+    # Why the content is not JSON.
+    json_fault: str | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        try:
+            if isinstance(document := json.loads(self.content), dict):
+                self.document = document
+        except ValueError as error:
+            self.json_fault = str(error)
+        except RecursionError:
+            self.json_fault = "nested too deeply"

@@ -1,0 +1,1 @@
+"""Readers and a writer for Arrow's C data interface."""

@@ -1,0 +1,1 @@
+"""What all native code stands on: memory, text, threads and failure."""

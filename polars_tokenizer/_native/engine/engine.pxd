@@ -1,0 +1,116 @@
+# The contract between engines and everything above them. Kernels are written against `Engine`
+# and know no algorithm; engines know nothing of Arrow or threads.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from ..base.buffer cimport Buffer
+
+
+cdef enum:
+    # The longest text, so that counts and offsets fit 32 bits.
+    MAX_TEXT_BYTES = 0x7FFFFFFF
+    # This many bytes may be read from the start of any token in a `Vocabulary`.
+    VOCABULARY_PADDING = 16
+
+
+cdef struct Text:
+    # Borrowed. No byte after the end may be read.
+    const uint8_t* data
+    uint32_t length
+    # True for the part of a longer text that follows a restart. `data[-1]` is then readable.
+    bint continues
+
+
+cdef struct Vocabulary:
+    # Id i decodes to blob[offsets[i]:offsets[i + 1]]. An id without bytes is not in use.
+    const uint8_t* blob
+    const uint32_t* offsets
+    uint32_t size
+
+
+cdef struct ScratchShape:
+    # Scratch starts as `size` zeros. Its first fields are `buffer_count` buffers, which are freed
+    # with it, and between tasks if they have grown large.
+    size_t size
+    size_t buffer_count
+    # NULL, or what else starts and ends it. `open` returns false when out of memory, and `close`
+    # follows even then. An engine's tables may be gone by the time of `close`.
+    bint (*open)(const Engine* engine, void* scratch) noexcept nogil
+    void (*close)(void* scratch) noexcept nogil
+
+
+cdef struct ScratchHeader:
+    # It lies before the scratch itself.
+    ScratchShape shape
+    void* inner
+    void* padding
+
+
+cdef struct Engine:
+    # Write each text's number of tokens to `counts` and, unless `ids` is NULL, append the tokens
+    # to it as uint32. Returns false when out of memory, or when told to stop. Pass many short texts
+    # at once: work is done in blocks that span them. Broken UTF-8 gives meaningless tokens but is
+    # memory-safe.
+    bint (*tokenize)(
+        const Engine* engine, void* scratch, const Text* texts, size_t text_count,
+        uint32_t* counts, Buffer* ids,
+    ) noexcept nogil
+
+    # The first restart in [start, stop), or `stop` if none is found; 0 < start, stop <= length.
+    # A restart is a character boundary at which the text's tokens are those of the part before,
+    # followed by those of the part after (with `continues` set). It depends on no more than
+    # `restart_reach` bytes on each side, so it is a restart of any slice that includes them.
+    size_t (*restart)(
+        const Engine* engine, const Text* text, size_t start, size_t stop
+    ) noexcept nogil
+    size_t restart_reach
+
+    # Write where each of a text's own `ids` ends in it. A token before a restart ends at or before
+    # it, and one after it ends later. NULL if the tokens' bytes join to the text; `engine_locate`
+    # covers both cases. False when out of memory.
+    bint (*locate)(
+        const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+        uint32_t* ends,
+    ) noexcept nogil
+
+    # Scratch holds buffers and caches of bounded size for one worker at a time. It never changes
+    # a result.
+    ScratchShape scratch
+    # NULL, or the engine that this one passes text on to. Its scratch comes with this one's.
+    const Engine* inner
+
+    # What the functions above read. Its type is the engine's own.
+    const void* tables
+    Vocabulary vocabulary
+    # True if text need not be UTF-8.
+    bint takes_any_bytes
+    # True if decoding takes one space off the start of a text.
+    bint drops_first_space
+    # True if normalizing can move characters past each other.
+    bint reorders
+
+    # Addresses of warm scratch that no worker is using, or 0. `EngineOwner` sets this up, and
+    # only `scratch_acquire` and `scratch_release` touch it.
+    int64_t* idle_scratch
+
+
+cdef class EngineOwner:
+    # Subclasses own an engine's tables, which never change once built, and fill in this struct
+    # field by field.
+    cdef Engine engine
+    cdef object __weakref__
+
+
+cdef bint engine_locate(
+    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+    uint32_t* ends,
+) noexcept nogil
+
+cdef inline ScratchHeader* scratch_header(void* scratch) noexcept nogil:
+    return <ScratchHeader*>scratch - 1
+
+
+# Borrow scratch, warm if any is idle. NULL means out of memory.
+cdef void* scratch_acquire(const Engine* engine) noexcept nogil
+# Give it back. An engine keeps no more than the thread limit's worth, and frees the rest.
+cdef void scratch_release(const Engine* engine, void* scratch) noexcept nogil

@@ -1,0 +1,109 @@
+"""The owner of an engine, and its pool of warm scratch.
+
+The pool is an array of atomic cells. It has no lock that a fork could leave held.
+"""
+
+from libc.stdlib cimport calloc, free
+
+from ..base.buffer cimport buffer_free
+from ..base.parallel cimport parallel_limit
+from ..base.threads cimport MAX_THREADS, atomic_exchange, atomic_load, atomic_replace
+
+
+cdef enum:
+    # One text can need any amount of working space. A larger buffer is not kept.
+    KEPT_BYTES = 4 << 20
+
+
+cdef class EngineOwner:
+    """Keeps an engine's tables and idle scratch alive."""
+
+    def __cinit__(self):
+        self.engine.idle_scratch = <int64_t*>calloc(MAX_THREADS, sizeof(int64_t))
+        if self.engine.idle_scratch == NULL:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        cdef int i
+        if self.engine.idle_scratch == NULL:
+            return
+        for i in range(MAX_THREADS):
+            if self.engine.idle_scratch[i]:
+                scratch_free(<void*>self.engine.idle_scratch[i])
+        free(self.engine.idle_scratch)
+
+    @property
+    def vocab_size(self):
+        """The highest id plus one."""
+        return self.engine.vocabulary.size
+
+
+cdef bint engine_locate(
+    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
+    uint32_t* ends,
+) noexcept nogil:
+    cdef const uint32_t* offsets = engine.vocabulary.offsets
+    cdef uint32_t end = 0
+    cdef size_t i
+    if engine.locate != NULL:
+        return engine.locate(engine, scratch, text, ids, count, ends)
+    for i in range(count):
+        end += offsets[ids[i] + 1] - offsets[ids[i]]
+        ends[i] = min(end, text.length)
+    return True
+
+
+cdef void* scratch_new(const Engine* engine) noexcept nogil:
+    cdef size_t size = sizeof(ScratchHeader) + engine.scratch.size
+    cdef ScratchHeader* header = <ScratchHeader*>calloc(1, size)
+    if header == NULL:
+        return NULL
+    header.shape = engine.scratch
+    if engine.inner != NULL:
+        header.inner = scratch_new(engine.inner)
+    if (engine.inner == NULL or header.inner != NULL) and (
+        engine.scratch.open == NULL or engine.scratch.open(engine, header + 1)
+    ):
+        return header + 1
+    scratch_free(header + 1)
+    return NULL
+
+
+cdef void scratch_trim(void* scratch, size_t kept) noexcept nogil:
+    cdef size_t i
+    while scratch != NULL:
+        for i in range(scratch_header(scratch).shape.buffer_count):
+            if (<Buffer*>scratch)[i].capacity > kept:
+                buffer_free(<Buffer*>scratch + i)
+        scratch = scratch_header(scratch).inner
+
+
+cdef void scratch_free(void* scratch) noexcept nogil:
+    cdef ScratchHeader* header
+    scratch_trim(scratch, 0)
+    while scratch != NULL:
+        header = scratch_header(scratch)
+        if header.shape.close != NULL:
+            header.shape.close(scratch)
+        scratch = header.inner
+        free(header)
+
+
+cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
+    cdef int64_t address
+    cdef size_t i
+    for i in range(parallel_limit()):
+        if atomic_load(&engine.idle_scratch[i]):
+            address = atomic_exchange(&engine.idle_scratch[i], 0)
+            if address:
+                return <void*>address
+    return scratch_new(engine)
+
+
+cdef void scratch_release(const Engine* engine, void* scratch) noexcept nogil:
+    cdef size_t i
+    scratch_trim(scratch, KEPT_BYTES)
+    for i in range(parallel_limit()):
+        if atomic_replace(&engine.idle_scratch[i], 0, <int64_t>scratch):
+            return
+    scratch_free(scratch)

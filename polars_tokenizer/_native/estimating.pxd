@@ -1,4 +1,0 @@
-from .call cimport Call
-
-
-cdef bint approx_count_run(Call* call) noexcept nogil

@@ -1,0 +1,1 @@
+"""What each column function does with a block of rows."""

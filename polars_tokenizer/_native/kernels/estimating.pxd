@@ -1,0 +1,4 @@
+from ..runtime.call cimport Call
+
+
+cdef bint approx_count_run(Call* call) noexcept nogil

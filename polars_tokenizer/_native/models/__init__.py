@@ -1,0 +1,1 @@
+"""Models, which turn pieces into tokens."""

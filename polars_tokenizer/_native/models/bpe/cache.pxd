@@ -1,0 +1,283 @@
+# A worker's memory of merged pieces. It starts empty and small, so that a small job touches
+# little memory, and grows once. Whole keys are always compared, and a lookup reads a fixed number
+# of slots, so no text can make it wrong or slow.
+#
+# Pieces of up to 15 bytes live in a table of entries. Longer ones, and those with more ids than an
+# entry holds, are records in an arena, which is emptied when it fills.
+#
+# An engine's workers share one full-size table for counting, where the CPU moves such an entry
+# in one step. An entry is true by itself, so a race can lose or repeat one, but not make one wrong.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from ...base.compiler cimport load64
+from ...base.pages cimport pages_free, pages_new
+from ...base.threads cimport atomic_load, atomic_replace
+
+
+cdef enum:
+    MAX_ENTRY_BYTES = 15
+    ENTRY_IDS = 4
+    SMALL_ENTRY_BITS = 15
+    FULL_ENTRY_BITS = 19
+    # An entry is in its home slot, or another of the aligned group that holds it.
+    WAYS = 4
+
+    MAX_RECORD_BYTES = 255
+    # The bytes of a record's piece that its `ends` hold.
+    END_BYTES = 32
+    # An index slot is tag << 21 | arena offset / 4. Offset 0 is an empty record.
+    PLACE_BITS = 21
+    # What the index and the arena get for each entry.
+    INDEX_BYTES = 4
+    ARENA_BYTES = 16
+
+
+cdef extern from "double_word.h" nogil:
+    ctypedef struct Key "pt_double_word":
+        # Bytes 0 to 7 of the piece, padded with zeros.
+        uint64_t low
+        # Bytes 8 to 14 << 8 | size << 4. In an entry, the lowest four bits are the token count.
+        uint64_t high
+
+    # A key in a table is only ever read and written by these.
+    Key key_load "pt_double_word_load"(const Key* stored)
+    void key_store "pt_double_word_store"(Key* stored, Key key)
+    bint keys_can_be_shared "pt_double_words_are_atomic"()
+
+
+cdef struct CountEntry:
+    Key key
+
+
+cdef struct IdsEntry:
+    Key key
+    uint32_t ids[ENTRY_IDS]
+
+
+ctypedef fused Entry:
+    CountEntry
+    IdsEntry
+
+
+cdef struct Record:
+    # Followed by the piece's middle bytes, padded to a multiple of four, and then any ids.
+    uint8_t ends[END_BYTES]
+    uint8_t size
+    uint8_t count
+    uint8_t padding[2]
+
+
+cdef struct Cache:
+    # NULL until first use.
+    void* entries
+    # A mapping of `size` bytes holds the index, the arena, and the entries unless they are shared.
+    void* pages
+    size_t size
+    # NULL, or the engine's cell for the address of its shared entries, which is 0 until they exist.
+    int64_t* shared
+    # There are 2**bits entries.
+    unsigned bits
+    # What has been added, in entries. A record counts as four, for the arena that it takes.
+    size_t added
+    # Each word is two slots, the newer in its low half.
+    uint64_t* index
+    uint8_t* arena
+    size_t arena_used
+
+
+cdef struct RecordKey:
+    # The piece's first and last 16 bytes, or its `Key` if it is shorter.
+    uint64_t ends[4]
+    uint64_t hash
+    const uint8_t* piece
+    size_t size
+
+
+cdef inline size_t key_home(Key key, unsigned bits) noexcept nogil:
+    return ((key.low + key.high) * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+
+
+cdef inline size_t key_count(Key stored, Key key) noexcept nogil:
+    """The token count in `stored` if it is for `key`, or else 0."""
+    cdef uint64_t difference = stored.high ^ key.high
+    return 0 if (stored.low ^ key.low) | (difference >> 4) else difference
+
+
+cdef inline Entry entry_load(const Entry* stored) noexcept nogil:
+    cdef Entry entry
+    if Entry is CountEntry:
+        entry.key = key_load(&stored.key)
+    else:
+        entry = stored[0]
+    return entry
+
+
+cdef inline void entry_store(Entry* stored, Entry entry) noexcept nogil:
+    if Entry is CountEntry:
+        key_store(&stored.key, entry.key)
+    else:
+        stored[0] = entry
+
+
+cdef inline size_t entries_find(Entry* entries, size_t home, Key key) noexcept nogil:
+    """Look in every way, and move what is found to its home. Returns its token count, or 0."""
+    cdef size_t way, count
+    cdef Entry found
+    for way in range(WAYS):
+        found = entry_load(entries + (home ^ way))
+        count = key_count(found.key, key)
+        if count:
+            entry_store(entries + (home ^ way), entry_load(entries + home))
+            entry_store(entries + home, found)
+            return count
+    return 0
+
+
+cdef inline void entries_add(Cache* cache, Entry* entries, Entry entry) noexcept nogil:
+    """Take the home slot. Its tenant moves to a free way, or else evicts the last one."""
+    cdef size_t home = key_home(_without_count(entry.key), cache.bits), way = 0, step
+    cache.added += 1
+    for step in range(WAYS - 1):
+        way += (way == step) & (key_load(&entries[home ^ step].key).high != 0)
+    entry_store(entries + (home ^ way), entry_load(entries + home))
+    entry_store(entries + home, entry)
+
+
+cdef inline Key _without_count(Key stored) noexcept nogil:
+    stored.high = stored.high >> 4 << 4
+    return stored
+
+
+cdef inline void* _shared_entries(int64_t* cell) noexcept nogil:
+    """The engine's shared entries, which the first to ask makes. NULL when out of memory."""
+    cdef void* made
+    if not atomic_load(cell):
+        made = pages_new(sizeof(CountEntry) << FULL_ENTRY_BITS)
+        if not atomic_replace(cell, 0, <int64_t>made):
+            shared_entries_free(<int64_t>made)
+    return <void*>atomic_load(cell)
+
+
+cdef inline void shared_entries_free(int64_t address) noexcept nogil:
+    pages_free(<void*>address, sizeof(CountEntry) << FULL_ENTRY_BITS)
+
+
+cdef inline bint cache_prepare(Cache* cache, Entry* entries) noexcept nogil:
+    """Make the cache, or grow it once it is nearly full or another worker's has grown.
+
+    `entries` are its own. Growing keeps them and drops the records. False when out of memory.
+    """
+    cdef Cache old = cache[0]
+    if old.bits == FULL_ENTRY_BITS:
+        return True
+    cdef bint grows = (
+        old.added >= (1 << SMALL_ENTRY_BITS) // 4 * 3
+        or (old.shared != NULL and atomic_load(old.shared))
+    )
+    if entries and not grows:
+        return True
+
+    cdef unsigned bits = FULL_ENTRY_BITS if grows else SMALL_ENTRY_BITS
+    cdef bint shares = grows and old.shared != NULL
+    cdef size_t index_size = INDEX_BYTES << bits, arena_size = ARENA_BYTES << bits, slot
+    cdef size_t size = index_size + arena_size + (0 if shares else sizeof(Entry) << bits)
+    cdef uint8_t* pages = <uint8_t*>pages_new(size)
+    if pages == NULL:
+        return False
+    cdef uint8_t* arena = pages + index_size
+    cdef Entry* grown = <Entry*>(_shared_entries(old.shared) if shares else arena + arena_size)
+    if grown == NULL:
+        pages_free(pages, size)
+        return False
+    cache[0] = Cache(grown, pages, size, old.shared, bits, 0, <uint64_t*>pages, arena, 0)
+
+    cdef Key key
+    for slot in range(1 << old.bits if entries else 0):
+        key = _without_count(entries[slot].key)
+        if key.high and not (shares and entries_find(grown, key_home(key, bits), key)):
+            entries_add(cache, grown, entries[slot])
+    pages_free(old.pages, old.size)
+    return True
+
+
+cdef inline size_t _middle_size(size_t size) noexcept nogil:
+    return size - END_BYTES if size > END_BYTES else 0
+
+
+cdef inline uint64_t _mix(uint64_t hash, uint64_t word) noexcept nogil:
+    return ((hash << 29 | hash >> 35) ^ word) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline void record_key_set(
+    RecordKey* key, const uint8_t* piece, size_t size, Key short_key
+) noexcept nogil:
+    cdef size_t at = 16
+    key.piece = piece
+    key.size = size
+    if size > MAX_ENTRY_BYTES:
+        memcpy(key.ends, piece, 16)
+        memcpy(key.ends + 2, piece + size - 16, 16)
+    else:
+        key.ends[0], key.ends[1], key.ends[2], key.ends[3] = short_key.low, short_key.high, 0, 0
+    key.hash = _mix(_mix(_mix(_mix(size, key.ends[0]), key.ends[1]), key.ends[2]), key.ends[3])
+    while at + 16 < size:
+        key.hash = _mix(key.hash, load64(piece + at))
+        at += 8
+
+
+cdef inline uint64_t* records_bucket(Cache* cache, const RecordKey* key) noexcept nogil:
+    return cache.index + (key.hash >> (65 - cache.bits))
+
+
+cdef inline uint32_t _tag(const RecordKey* key) noexcept nogil:
+    return <uint32_t>(key.hash >> (33 - FULL_ENTRY_BITS)) >> PLACE_BITS
+
+
+cdef inline const Record* records_candidate(Cache* cache, const RecordKey* key) noexcept nogil:
+    """The one record that may be for `key`. It is not read."""
+    cdef uint64_t bucket = records_bucket(cache, key)[0]
+    cdef bint is_older = (<uint32_t>bucket >> PLACE_BITS) != _tag(key)
+    cdef uint32_t slot = bucket >> (32 * is_older)
+    # Without a branch: a slot with another tag becomes 0, the empty record.
+    slot &= 0 - <uint32_t>((slot >> PLACE_BITS) == _tag(key))
+    return <const Record*>(cache.arena + 4 * (slot & ((1 << PLACE_BITS) - 1)))
+
+
+cdef inline bint record_matches(const Record* record, const RecordKey* key) noexcept nogil:
+    cdef uint64_t difference = record.size ^ key.size
+    cdef size_t word
+    for word in range(4):
+        difference |= load64(record.ends + 8 * word) ^ key.ends[word]
+    return difference == 0 and (
+        key.size <= END_BYTES or memcmp(record + 1, key.piece + 16, key.size - END_BYTES) == 0
+    )
+
+
+cdef inline uint32_t* record_ids(const Record* record) noexcept nogil:
+    return <uint32_t*>(record + 1) + (_middle_size(record.size) + 3) // 4
+
+
+cdef inline void records_add(
+    Cache* cache, const RecordKey* key, size_t count, const uint32_t* ids
+) noexcept nogil:
+    """`ids` is NULL in a cache for counting."""
+    cdef size_t largest = sizeof(Record) + (MAX_RECORD_BYTES + 1) * (1 + sizeof(uint32_t))
+    if cache.arena_used + largest > (<size_t>ARENA_BYTES << cache.bits):
+        memset(cache.index, 0, <size_t>INDEX_BYTES << cache.bits)
+        cache.arena_used = 0
+    cdef size_t place = max(cache.arena_used, sizeof(Record))
+    cdef Record* record = <Record*>(cache.arena + place)
+    cdef uint64_t* bucket = records_bucket(cache, key)
+    cache.added += 4
+    bucket[0] = (bucket[0] << 32) | (_tag(key) << PLACE_BITS) | (place // 4)
+    memcpy(record.ends, key.ends, END_BYTES)
+    record.size = key.size
+    record.count = count
+    if key.size > END_BYTES:
+        memcpy(record + 1, key.piece + 16, key.size - END_BYTES)
+    cache.arena_used = <uint8_t*>record_ids(record) - cache.arena
+    if ids != NULL:
+        memcpy(record_ids(record), ids, count * sizeof(uint32_t))
+        cache.arena_used += count * sizeof(uint32_t)

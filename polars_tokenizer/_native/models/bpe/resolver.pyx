@@ -1,0 +1,382 @@
+"""Resolve staged pieces to tokens.
+
+Memory latency is the bound, so each step runs over a block of pieces: it first asks for the
+memory that all of them need, and then uses it.
+"""
+
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp, memcpy
+
+from ...base.buffer cimport Buffer, buffer_free, buffer_reserve
+from ...base.compiler cimport bit_count, load64, prefetch, unlikely
+from ...base.pages cimport pages_free
+from ...engine.lexicon cimport Words, words_longest
+from ...engine.stage cimport STAGE_BYTES, STAGE_PADDING, STAGE_WORDS, Excerpt, Stage
+from ...split.splitter cimport list_bits
+from .cache cimport (
+    ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key, Record,
+    RecordKey, cache_prepare, entries_add, entries_find, key_count, key_home, key_load,
+    keys_can_be_shared, record_ids, record_key_set, record_matches, records_add, records_bucket,
+    records_candidate,
+)
+from .merge cimport (
+    MAX_SEGMENTS, MAX_SEGMENT_BYTES, Segment, merge_kept, merge_segments, segment_ids,
+)
+from .pair_table cimport Merges
+
+
+cdef enum:
+    BLOCK_PIECES = 256
+    MAX_WAITING = 4 * MAX_SEGMENTS
+    SUMMED_AT_ONCE = 32
+
+
+cdef struct Waiting:
+    uint16_t piece
+    uint16_t segment
+
+
+cdef struct Resolver:
+    const Merges* merges
+    const Words* unmerged
+    # Counting and encoding have a cache each. `entries` arguments are those of the one in use.
+    Cache count_cache
+    Cache ids_cache
+    Cache* cache
+
+    # The stage in hand. Piece i is text[offsets[i]:offsets[i + 1]].
+    const uint8_t* text
+    const uint16_t* offsets
+    const uint64_t* uncut_starts
+    uint16_t counts[STAGE_BYTES + SUMMED_AT_ONCE]
+    # A piece's ids lie at its offset, where they fit because a token has at least one byte.
+    uint32_t ids_at[STAGE_BYTES + STAGE_PADDING]
+
+    # New pieces wait here until there are enough to merge. Equal ones share a segment, which
+    # `segment_by_hash` suggests.
+    Segment segments[MAX_SEGMENTS]
+    size_t segment_count
+    Waiting waiting[MAX_WAITING]
+    size_t waiting_count
+    uint8_t segment_by_hash[1024]
+
+    Buffer merge_work
+    Buffer long_ids
+
+
+cdef struct KeyShapes:
+    # By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
+    # Covering every size saves a test for each piece, and the zeros are never written.
+    uint64_t low_masks[STAGE_BYTES + 1]
+    uint64_t high_masks[STAGE_BYTES + 1]
+    uint64_t size_bits[STAGE_BYTES + 1]
+
+
+cdef KeyShapes key_shapes
+
+
+cdef void fill_key_shapes() noexcept:
+    cdef size_t size
+    for size in range(1, MAX_ENTRY_BYTES + 1):
+        key_shapes.low_masks[size] = ~<uint64_t>0 >> (64 - 8 * min(size, 8))
+        key_shapes.high_masks[size] = ((<uint64_t>1 << (8 * (max(size, 8) - 8))) - 1) << 8
+        key_shapes.size_bits[size] = size << 4
+
+
+fill_key_shapes()
+
+
+cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
+    cdef Key key
+    key.low = load64(piece) & key_shapes.low_masks[size]
+    key.high = (load64(piece + 7) & key_shapes.high_masks[size]) | key_shapes.size_bits[size]
+    return key
+
+
+cdef void* resolver_new(
+    const Merges* merges, const Words* unmerged, int64_t* shared_entries
+) noexcept nogil:
+    cdef Resolver* self = <Resolver*>calloc(1, sizeof(Resolver))
+    if self != NULL:
+        self.merges, self.unmerged = merges, unmerged
+        if keys_can_be_shared():
+            self.count_cache.shared = shared_entries
+    return self
+
+
+cdef void resolver_free(void* resolver) noexcept nogil:
+    cdef Resolver* self = <Resolver*>resolver
+    if self != NULL:
+        pages_free(self.count_cache.pages, self.count_cache.size)
+        pages_free(self.ids_cache.pages, self.ids_cache.size)
+        buffer_free(&self.merge_work)
+        buffer_free(&self.long_ids)
+        free(self)
+
+
+cdef inline void remember(
+    Resolver* self, Entry* entries, const uint8_t* piece, size_t size, size_t count
+) noexcept nogil:
+    """Cache a staged piece. When encoding, its ids must be in place."""
+    cdef const uint32_t* ids = NULL
+    cdef Key key = key_of(piece, size)
+    cdef RecordKey record_key
+    cdef Entry entry
+    entry.key = key
+    entry.key.high |= count
+    if Entry is IdsEntry:
+        ids = self.ids_at + (piece - self.text)
+        memcpy(entry.ids, ids, ENTRY_IDS * sizeof(uint32_t))
+    if size <= MAX_ENTRY_BYTES and (Entry is CountEntry or count <= ENTRY_IDS):
+        entries_add(self.cache, entries, entry)
+        return
+    record_key_set(&record_key, piece, size, key)
+    records_add(self.cache, &record_key, count, ids)
+
+
+cdef void merge_waiting(Resolver* self, Entry* entries) noexcept nogil:
+    cdef const Segment* segment
+    cdef Waiting waiting
+    cdef size_t index
+    merge_segments(self.merges, self.segments, self.segment_count)
+    for index in range(self.waiting_count):
+        waiting = self.waiting[index]
+        segment = &self.segments[waiting.segment]
+        self.counts[waiting.piece] = segment.symbol_count
+        if Entry is IdsEntry:
+            segment_ids(self.merges, segment, self.ids_at + self.offsets[waiting.piece])
+    for index in range(self.segment_count):
+        segment = &self.segments[index]
+        remember(self, entries, segment.text, segment.size, segment.symbol_count)
+    self.segment_count = self.waiting_count = 0
+
+
+cdef inline void merge_later(
+    Resolver* self, Entry* entries, size_t piece, size_t hash
+) noexcept nogil:
+    cdef const uint8_t* text = self.text + self.offsets[piece]
+    cdef size_t size = self.offsets[piece + 1] - self.offsets[piece]
+    cdef uint8_t* suggested = &self.segment_by_hash[hash % sizeof(self.segment_by_hash)]
+    cdef Segment* segment = &self.segments[suggested[0]]
+    if not (
+        (suggested[0] < self.segment_count) & (segment.size == size)
+        and memcmp(segment.text, text, size) == 0
+    ):
+        suggested[0] = self.segment_count
+        self.segments[self.segment_count].text = text
+        self.segments[self.segment_count].size = size
+        self.segment_count += 1
+    self.waiting[self.waiting_count] = Waiting(piece, suggested[0])
+    self.waiting_count += 1
+    if self.segment_count == MAX_SEGMENTS or self.waiting_count == MAX_WAITING:
+        merge_waiting(self, entries)
+
+
+cdef bint merge_now(Resolver* self, Entry* entries, size_t piece) noexcept nogil:
+    cdef size_t offset = self.offsets[piece], size = self.offsets[piece + 1] - offset
+    self.long_ids.size = 0
+    if not merge_kept(self.merges, self.text + offset, size, &self.merge_work, &self.long_ids):
+        return False
+    self.counts[piece] = self.long_ids.size // sizeof(uint32_t)
+    if Entry is IdsEntry and self.long_ids.size:
+        memcpy(self.ids_at + offset, self.long_ids.data, self.long_ids.size)
+    return True
+
+
+cdef inline bint is_uncut_start(const Resolver* self, size_t offset) noexcept nogil:
+    return self.uncut_starts[offset // 64] >> offset % 64 & 1
+
+
+cdef inline bint has_dropped_byte(
+    const Merges* merges, const uint8_t* text, size_t size
+) noexcept nogil:
+    cdef size_t at
+    for at in range(size if merges.drops_bytes else 0):
+        if merges.is_dropped[text[at]]:
+            return True
+    return False
+
+
+cdef inline bint resolve_new(
+    Resolver* self, Entry* entries, size_t piece, size_t hash
+) noexcept nogil:
+    """Resolve a piece that the cache lacks."""
+    cdef size_t offset = self.offsets[piece], size = self.offsets[piece + 1] - offset
+    cdef const uint8_t* text = self.text + offset
+    cdef uint32_t id
+    # Such a token is never cached, because the same bytes cut from a longer piece are merged.
+    if self.unmerged != NULL and words_longest(self.unmerged, text, size, &id) == size:
+        if not (is_uncut_start(self, offset) and is_uncut_start(self, offset + size)):
+            return merge_now(self, entries, piece)
+        self.counts[piece], self.ids_at[offset] = 1, id
+    elif size <= MAX_SEGMENT_BYTES and not has_dropped_byte(self.merges, text, size):
+        merge_later(self, entries, piece, hash)
+    elif not merge_now(self, entries, piece):
+        return False
+    elif self.counts[piece] and size <= MAX_RECORD_BYTES:
+        remember(self, entries, text, size, self.counts[piece])
+    return True
+
+
+cdef inline void copy_ids(Resolver* self, size_t piece, const uint32_t* ids) noexcept nogil:
+    memcpy(self.ids_at + self.offsets[piece], ids, self.counts[piece] * sizeof(uint32_t))
+
+
+cdef bint resolve_by_records(
+    Resolver* self, Entry* entries, const uint16_t* pieces, size_t piece_count
+) noexcept nogil:
+    cdef RecordKey keys[BLOCK_PIECES]
+    cdef const Record* record
+    cdef const uint8_t* text
+    cdef size_t index, piece, size
+    for index in range(piece_count):
+        text = self.text + self.offsets[pieces[index]]
+        size = self.offsets[pieces[index] + 1] - self.offsets[pieces[index]]
+        record_key_set(&keys[index], text, size, key_of(text, size))
+        prefetch(records_bucket(self.cache, &keys[index]))
+    for index in range(piece_count):
+        record = records_candidate(self.cache, &keys[index])
+        prefetch(record)
+        prefetch(record + 1)
+    for index in range(piece_count):
+        piece = pieces[index]
+        # Looked up again, since a merge in this loop may have emptied the arena.
+        record = records_candidate(self.cache, &keys[index])
+        if record_matches(record, &keys[index]):
+            self.counts[piece] = record.count
+            if Entry is IdsEntry:
+                copy_ids(self, piece, record_ids(record))
+        elif not resolve_new(self, entries, piece, keys[index].hash >> 32):
+            return False
+    return True
+
+
+cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t count) noexcept nogil:
+    cdef Key keys[BLOCK_PIECES]
+    cdef const Entry* homes[BLOCK_PIECES]
+    cdef uint16_t missed[BLOCK_PIECES]
+    cdef uint16_t for_records[BLOCK_PIECES]
+    cdef const uint8_t* text = self.text
+    cdef const uint16_t* offsets = self.offsets + first
+    cdef uint16_t* counts = self.counts + first
+    cdef const Entry* entry
+    cdef Key key
+    cdef size_t index, miss, found, miss_count = 0, short_count = 0, record_count = 0
+    cdef size_t start, stop = offsets[0]
+    cdef unsigned bits = self.cache.bits
+    cdef bint is_short
+
+    for index in range(count):
+        start, stop = stop, offsets[index + 1]
+        keys[index] = key = key_of(text + start, stop - start)
+        homes[index] = entry = entries + key_home(key, bits)
+        prefetch(entry)
+    for index in range(count):
+        counts[index] = found = key_count(key_load(&homes[index].key), keys[index])
+        if Entry is IdsEntry:
+            # What spills past the piece is overwritten when later pieces get their ids.
+            memcpy(self.ids_at + offsets[index], homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
+        if unlikely(found == 0):
+            missed[miss_count] = index
+            miss_count += 1
+
+    for miss in range(miss_count):
+        missed[short_count] = index = missed[miss]
+        for_records[record_count] = first + index
+        is_short = keys[index].high != 0
+        short_count += is_short
+        record_count += not is_short
+    for miss in range(short_count):
+        index = missed[miss]
+        counts[index] = entries_find(entries, homes[index] - entries, keys[index])
+        if counts[index]:
+            if Entry is IdsEntry:
+                copy_ids(self, first + index, homes[index].ids)
+        elif Entry is IdsEntry:
+            for_records[record_count] = first + index
+            record_count += 1
+        elif not resolve_new(self, entries, first + index, homes[index] - entries):
+            return False
+    return resolve_by_records(self, entries, for_records, record_count)
+
+
+cdef bint resolve_pieces(Resolver* self, Entry* entries, size_t count) noexcept nogil:
+    cdef size_t first = 0
+    if not cache_prepare(self.cache, entries):
+        return False
+    entries = <Entry*>self.cache.entries
+    self.segment_count = self.waiting_count = 0
+    while first < count:
+        if not resolve_block(self, entries, first, min(count - first, <size_t>BLOCK_PIECES)):
+            return False
+        first += BLOCK_PIECES
+    if self.waiting_count:
+        merge_waiting(self, entries)
+    return True
+
+
+cdef inline size_t tokens_in(const uint16_t* counts, size_t piece_count) noexcept nogil:
+    """Sum whole groups under a mask, so that most short rows take the same branches."""
+    cdef uint16_t total = 0
+    cdef int16_t lane, left = piece_count
+    while left > 0:
+        for lane in range(SUMMED_AT_ONCE):
+            total += counts[lane] & -(lane < left)
+        counts += SUMMED_AT_ONCE
+        left -= SUMMED_AT_ONCE
+    return total
+
+
+cdef void add_counts(
+    const Resolver* self, const Stage* stage, const Excerpt* excerpts, size_t excerpt_count,
+    uint32_t* counts,
+) noexcept nogil:
+    cdef uint16_t pieces_before_word[STAGE_WORDS]
+    cdef size_t first = 0, last = 0, index, stop
+    for index in range(stage.size // 64 + 1):
+        pieces_before_word[index] = last
+        last += bit_count(stage.starts[index])
+    for index in range(excerpt_count):
+        stop = excerpts[index].offset + excerpts[index].size
+        last = pieces_before_word[stop // 64]
+        last += bit_count(stage.starts[stop // 64] & ((<uint64_t>1 << (stop % 64)) - 1))
+        counts[index] += tokens_in(self.counts + first, last - first)
+        first = last
+
+
+cdef bint resolve_stage(
+    void* resolver, Stage* stage, const Excerpt* excerpts, size_t excerpt_count, uint32_t* counts,
+    Buffer* ids,
+) noexcept nogil:
+    cdef Resolver* self = <Resolver*>resolver
+    cdef const uint16_t* offsets = stage.positions
+    cdef size_t word = stage.size // 64, total = 0, piece, count, offset
+    cdef uint32_t* out
+    # Cuts may have marked stale bytes after the end.
+    stage.starts[word] &= (<uint64_t>2 << stage.size % 64) - 1
+    cdef size_t piece_count = list_bits(stage.starts, word + 1, stage.positions) - 1
+    self.text, self.uncut_starts = stage.text, stage.uncut_starts
+    self.offsets = offsets
+
+    if ids == NULL:
+        self.cache = &self.count_cache
+        if not resolve_pieces(self, <CountEntry*>self.cache.entries, piece_count):
+            return False
+    else:
+        self.cache = &self.ids_cache
+        if not (
+            resolve_pieces(self, <IdsEntry*>self.cache.entries, piece_count)
+            and buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t))
+        ):
+            return False
+        out = <uint32_t*>(ids.data + ids.size)
+        for piece in range(piece_count):
+            offset, count = offsets[piece], self.counts[piece]
+            memcpy(out + total, self.ids_at + offset, ENTRY_IDS * sizeof(uint32_t))
+            if unlikely(count > ENTRY_IDS):
+                memcpy(out + total, self.ids_at + offset, count * sizeof(uint32_t))
+            total += count
+        ids.size += total * sizeof(uint32_t)
+    add_counts(self, stage, excerpts, excerpt_count, counts)
+    return True

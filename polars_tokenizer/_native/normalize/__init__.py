@@ -1,0 +1,1 @@
+"""Normalizers, which rewrite a text before it is split."""

@@ -1,0 +1,1 @@
+"""The engines that prepare text for a model."""

@@ -1,0 +1,1 @@
+"""One call of a kernel: its request, its rows and its threads."""

@@ -1,0 +1,1 @@
+"""Splitters, which divide a text into pieces."""

@@ -1,0 +1,171 @@
+"""Find where the pieces of a stage start, on the CPU path in use."""
+
+import os
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from ..base.compiler cimport highest_bit, load32, unlikely
+from ..base.unicode cimport character_at
+from ..engine.stage cimport STAGE_WORDS, Excerpt, Planes, Stage, stage_mark_start, stage_words
+from .boundaries cimport WINDOW_BYTES, Window, window_starts
+from .pattern cimport UNSPANNED, Pattern, piece_end, splits_before
+
+
+cdef extern from "cpu.h" nogil:
+    ctypedef struct Classifier "pt_classifier":
+        const char* name
+        void (*find_leads)(const uint8_t*, size_t, uint64_t*) noexcept nogil
+        void (*classify)(const uint8_t*, const uint8_t*, size_t, Planes*) noexcept nogil
+
+    const Classifier scalar_classifier "pt_scalar"
+    const Classifier* best_classifier "pt_best_classifier"()
+
+
+cdef const Classifier* classifier = best_classifier()
+
+# For each value of a byte: where its set bits are, and how many.
+cdef uint16_t bit_positions[256][8]
+cdef uint8_t bit_counts[256]
+
+
+cdef void fill_bit_tables() noexcept:
+    cdef int byte, bit
+    for byte in range(256):
+        for bit in range(8):
+            if byte >> bit & 1:
+                bit_positions[byte][bit_counts[byte]] = bit
+                bit_counts[byte] += 1
+
+
+cdef size_t list_bits(const uint64_t* words, size_t word_count, uint16_t* positions) noexcept nogil:
+    cdef size_t count = 0, word, part, lane
+    cdef uint64_t bits
+    cdef uint16_t eight[8]
+    for word in range(word_count):
+        bits = words[word]
+        if not bits:
+            continue
+        for part in range(8):
+            for lane in range(8):
+                eight[lane] = bit_positions[bits & 0xFF][lane] + <uint16_t>(64 * word + 8 * part)
+            memcpy(positions + count, eight, sizeof(eight))
+            count += bit_counts[bits & 0xFF]
+            bits >>= 8
+    return count
+
+
+cdef void classify_stage(const uint8_t* classes, Stage* stage) noexcept nogil:
+    cdef uint64_t leads[STAGE_WORDS]
+    cdef size_t words = stage_words(stage), index, at
+    cdef uint32_t bytes4, code, code3, spread, is_long
+    # Stray continuation bytes must get the class that the reference gives them, not a stale one,
+    # or the two could disagree at every stage, and each time read to the end of the text.
+    memset(stage.wide_classes, 0, stage.size)
+    classifier.find_leads(stage.text, words, leads)
+    if stage.size % 64:
+        leads[words - 1] &= (<uint64_t>1 << stage.size % 64) - 1
+    for index in range(list_bits(leads, words, stage.positions)):
+        at = stage.positions[index]
+        bytes4 = load32(stage.text + at)
+        if unlikely(bytes4 & 0xF0 == 0xF0):
+            spread = character_at(classes, stage.text + at, stage.text + at + 4).kind
+        else:
+            # Decode it as two bytes and as three, and choose without a branch.
+            code = (bytes4 & 0x1F) << 6 | bytes4 >> 8 & 0x3F
+            code3 = code << 6 | bytes4 >> 16 & 0x3F
+            is_long = 0 - (bytes4 >> 5 & 1)
+            spread = classes[code ^ (code ^ code3) & is_long]
+        # What spills past the character is overwritten by the next one, or lies under ASCII.
+        spread *= 0x01010101u
+        memcpy(stage.wide_classes + at, &spread, 4)
+    classifier.classify(stage.text, stage.wide_classes, words, &stage.planes)
+
+
+cdef inline size_t split_excerpt(
+    const Pattern* pattern, Stage* stage, const Excerpt* excerpt
+) noexcept nogil:
+    """Mark the excerpt's pieces, and return the bytes of those that end within it."""
+    cdef Window window
+    cdef size_t done = 0, size, step
+    cdef uint64_t starts
+    window.planes = &stage.planes
+    window.text_stop = excerpt.text_stop
+    while done < excerpt.size:
+        size = min(excerpt.size - done, <size_t>WINDOW_BYTES)
+        window.offset = excerpt.offset + done
+        window.text = excerpt.start + done
+        window.inside = (<uint64_t>1 << size) - 1
+        window.is_final = window.text + size == window.text_stop
+        starts = window_starts(pattern, &window) | 1
+        stage.starts[window.offset // 64] |= starts << window.offset % 64
+        stage.starts[window.offset // 64 + 1] |= starts >> 1 >> 63 - window.offset % 64
+        if window.is_final:
+            return excerpt.size
+        step = highest_bit(starts)
+        if unlikely(step == 0):
+            step = piece_end(pattern, window.text, window.text_stop) - window.text
+            if step > excerpt.size - done:
+                break
+        done += step
+    return done
+
+
+cdef void split_unspanned(
+    const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
+) noexcept nogil:
+    cdef Excerpt* last = excerpts + excerpt_count - 1
+    cdef uint8_t* starts = <uint8_t*>stage.starts
+    cdef size_t index, bit, bits
+    # Cuts need the plane of continuation bytes.
+    classifier.classify(stage.text, stage.wide_classes, stage_words(stage), &stage.planes)
+    for index in range((stage.size + 7) // 8):
+        bits = 0
+        for bit in range(8):
+            bits |= splits_before(pattern, stage.text + 8 * index + bit + 1) << bit
+        starts[index] |= bits << 1
+        starts[index + 1] = bits >> 7
+    for index in range(excerpt_count):
+        stage_mark_start(stage, excerpts[index].offset)
+    if last.size and last.start + last.size < last.text_stop:
+        index = last.offset + last.size
+        while not starts[index // 8] >> index % 8 & 1:
+            index -= 1
+        last.size = index - last.offset
+
+
+cdef void split_stage(
+    const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
+) noexcept nogil:
+    cdef size_t index
+    memset(stage.starts, 0, (stage_words(stage) + 1) * sizeof(uint64_t))
+    if pattern.family == UNSPANNED:
+        split_unspanned(pattern, stage, excerpts, excerpt_count)
+    else:
+        classify_stage(pattern.classes, stage)
+        for index in range(excerpt_count):
+            excerpts[index].size = split_excerpt(pattern, stage, excerpts + index)
+    stage.size = excerpts[excerpt_count - 1].offset + excerpts[excerpt_count - 1].size
+    stage_mark_start(stage, stage.size)
+
+
+def cpu_paths():
+    """The names of the paths that this CPU can run, slowest first."""
+    return list(dict.fromkeys([scalar_classifier.name.decode(), best_classifier().name.decode()]))
+
+
+def cpu_path():
+    return classifier.name.decode()
+
+
+def use_cpu_path(name):
+    global classifier
+    if name not in cpu_paths():
+        raise ValueError(
+            f"POLARS_TOKENIZER_CPU must be {' or '.join(cpu_paths())} on this CPU, not {name!r}"
+        )
+    classifier = &scalar_classifier if name == "scalar" else best_classifier()
+
+
+fill_bit_tables()
+use_cpu_path(os.environ.get("POLARS_TOKENIZER_CPU") or cpu_path())

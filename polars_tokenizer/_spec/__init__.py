@@ -1,0 +1,34 @@
+"""What a tokenizer is, as plain data. Loaders and the trainer make specs; `_build` reads them."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .._bundled import SPECIAL_TOKENS
+from .bpe import BpeSpec
+from .node import Node
+from .trained import TrainedSpec
+
+
+@dataclass(frozen=True)
+class BundledSpec(Node, kind="bundled"):
+    name: str
+
+    is_lossless = True
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        return SPECIAL_TOKENS[self.name]
+
+
+Spec: TypeAlias = BundledSpec | BpeSpec | TrainedSpec
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a spec came from. It has no effect on any id."""
+
+    name: str
+    # The absolute path of a file that holds the spec, if there is one.
+    path: str | None = None
+    # What `from_file` needs besides the path.
+    pattern: str | None = None

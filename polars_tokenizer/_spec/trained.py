@@ -1,0 +1,50 @@
+"""What training produces and a model file holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from .node import Node
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Mode = Literal["likely", "dense", "greedy"]
+
+MAX_VOCAB_SIZE = 1 << 20
+MAX_TOKEN_BYTES = 1024
+# With these bounds, every score fits 32 bits.
+LOWEST_LOG_PROB = -100.0
+MAX_CONTEXT_WEIGHT = 10.0
+SCORE_SCALE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Node, kind="eot model"):
+    """Tokens and their probabilities. Logs are natural, from LOWEST_LOG_PROB to 0."""
+
+    # By id. The first 256 are the bytes.
+    tokens: tuple[bytes, ...]
+    log_probs: NDArray[np.float64]
+    # Distinct (left, right) ids as rows, in sorted order, and log p(right | left) for each.
+    bigrams: NDArray[np.uint32]
+    bigram_log_probs: NDArray[np.float64]
+    unseen_bigram_log_prob: float
+    # Their ids follow those of `tokens`.
+    special_tokens: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedSpec(Node, kind="eot"):
+    model: Model
+    context_weight: float
+    mode: Mode
+
+    is_lossless = True
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        numbered = enumerate(self.model.special_tokens, len(self.model.tokens))
+        return {name: id for id, name in numbered}

@@ -1,0 +1,146 @@
+"""Train a tokenizer: merge pairs, then trade weak tokens for better ones."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._spec.trained import MAX_VOCAB_SIZE, Model
+from .corpus import Block, Corpus, divide, join, sample, size_of, thin
+from .merging import Merger
+from .probabilities import estimate
+from .progress import Progress
+from .pruning import count_tokens, prune, regrow
+
+Change = Callable[[list[bytes], list[Block], int], list[bytes]]
+
+METHODS = ("dense", "words")
+# Merging needs some 30 bytes of memory for each byte, so merges and drafts read about this much
+# at most, taken evenly from the sample.
+MERGED_BYTES = 32 << 20
+BLOCK_COUNT = 32
+# One block in this many is held out to choose between drafts.
+VALIDATION_STRIDE = 8
+# A smaller corpus says too little to choose by, and gets the first draft.
+LEAST_VALIDATED_BYTES = 256 << 10
+
+# The dense method's sizes, as multiples of the number of tokens to learn. Each draft merges within
+# words up to its own size, then across them until it is overgrown, and is pruned in rounds.
+WITHIN_WORDS = (1.5, 0.0)
+OVERGROWN = 3.0
+DRAFT_PRUNING = (2.2, 1.7, 1.35, 1.12, 1.0)
+# Each surplus is regrown, then pruned in rounds that leave these shares of it.
+SURPLUSES = (0.3, 0.2, 0.15, 0.1, 0.05)
+SURPLUS_PRUNING = (0.35, 0.0)
+
+
+def train(
+    corpus: Corpus,
+    vocab_size: int,
+    *,
+    method: str = "dense",
+    verbose: bool = False,
+    show_progress: bool = True,
+    use_entropy: bool = True,
+) -> Model:
+    """Learn `vocab_size` tokens, the 256 bytes included. The same input gives the same model."""
+    if not hasattr(vocab_size, "__index__"):
+        raise ValueError(f"vocab_size must be an integer, not {type(vocab_size).__name__}")
+    vocab_size = operator.index(vocab_size)
+    if not 256 <= vocab_size <= MAX_VOCAB_SIZE:
+        raise ValueError(
+            f"vocab_size must be from 256 (one token for each byte) to {MAX_VOCAB_SIZE:,}, "
+            f"not {vocab_size}"
+        )
+    if method not in METHODS:
+        raise ValueError(f"method must be 'dense' or 'words', not {method!r}")
+    progress = Progress(verbose, show_progress)
+    runs, corpus_size = sample(corpus)
+    if not runs:
+        raise ValueError("the corpus is empty")
+    progress.note(f"Training on {size_of(runs):,} of {corpus_size:,} bytes")
+    blocks = divide(join(runs), BLOCK_COUNT)
+    del runs
+
+    training = _Training(vocab_size - 256, use_entropy, progress)
+    tokens = training.dense(blocks) if method == "dense" else training.words(blocks)
+    if len(tokens) < vocab_size:
+        warnings.warn(
+            f"the corpus repeats too little to fill a vocabulary of {vocab_size:,}, "
+            f"so the tokenizer has {len(tokens):,} tokens",
+            stacklevel=3,
+        )
+    model = estimate(tokens, blocks)
+    progress.note(f"Learned {len(tokens):,} tokens and {len(model.bigrams):,} bigrams")
+    return model
+
+
+@dataclass(frozen=True)
+class _Training:
+    # How many tokens to learn, besides the bytes.
+    wanted: int
+    use_entropy: bool
+    progress: Progress
+
+    def words(self, blocks: list[Block]) -> list[bytes]:
+        return self._merge(thin(blocks, MERGED_BYTES), within_words=1, in_all=1)
+
+    def dense(self, blocks: list[Block]) -> list[bytes]:
+        tokens = self._best_draft(blocks)
+        rounds: list[tuple[Change, float]] = []
+        for surplus in SURPLUSES:
+            rounds.append((regrow, 1 + surplus))
+            rounds.extend((prune, 1 + surplus * left) for left in SURPLUS_PRUNING)
+        return self._revise("Refining", tokens, blocks, rounds)
+
+    def _best_draft(self, blocks: list[Block]) -> list[bytes]:
+        """Prose does best if words are learned first, and code if they are not."""
+        if size_of(blocks) >= LEAST_VALIDATED_BYTES:
+            fitted = list(blocks)
+            held_out = blocks[VALIDATION_STRIDE // 2 :: VALIDATION_STRIDE]
+            del fitted[VALIDATION_STRIDE // 2 :: VALIDATION_STRIDE]
+            drafts = [self._draft(fitted, within_words) for within_words in WITHIN_WORDS]
+            counts = [count_tokens(draft, held_out) for draft in drafts]
+            self.progress.note(
+                f"Held-out tokens: {counts[0]:,} if words are learned first, {counts[1]:,} if not"
+            )
+            best = drafts[counts.index(min(counts))]
+            # A vocabulary that is hard to fill needs the held-out blocks too.
+            if len(best) == self._vocab_size(1):
+                return best
+        return self._draft(blocks, WITHIN_WORDS[0])
+
+    def _draft(self, blocks: list[Block], within_words: float) -> list[bytes]:
+        blocks = thin(blocks, MERGED_BYTES)
+        tokens = self._merge(blocks, within_words, OVERGROWN)
+        return self._revise("Pruning", tokens, blocks, [(prune, share) for share in DRAFT_PRUNING])
+
+    def _merge(self, blocks: list[Block], within_words: float, in_all: float) -> list[bytes]:
+        merge_count = self._vocab_size(in_all) - 256
+        merger = Merger(join(blocks), merge_count, use_entropy=self.use_entropy)
+        with self.progress.bar("Merging", merge_count, "token") as move_to:
+            for size in merger.grow(self._vocab_size(within_words)):
+                move_to(size - 256)
+            if in_all > within_words:
+                merger.span_words()
+                for size in merger.grow(self._vocab_size(in_all)):
+                    move_to(size - 256)
+        return list(merger.tokens)
+
+    def _revise(
+        self,
+        label: str,
+        tokens: list[bytes],
+        blocks: list[Block],
+        rounds: list[tuple[Change, float]],
+    ) -> list[bytes]:
+        with self.progress.bar(label, len(rounds), "round") as move_to:
+            for done, (change, share) in enumerate(rounds, 1):
+                tokens = change(tokens, blocks, self._vocab_size(share))
+                move_to(done)
+        return tokens
+
+    def _vocab_size(self, share: float) -> int:
+        return 256 + round(share * self.wanted)

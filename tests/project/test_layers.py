@@ -1,0 +1,95 @@
+"""Imports and cimports go one way. Those inside functions and those for typing count too."""
+
+import graphlib
+import re
+from collections import Counter
+from pathlib import Path
+
+from support import ROOT
+
+PACKAGE = "polars_tokenizer"
+# A module may import from its own layer and from earlier ones. Names on one line are side by side:
+# they may not import from each other.
+LAYERS = """
+    _arrow_types _bundled _catalog _errors _files _request _text _threads _version
+    _view
+    _native.base
+    _native.arrow _native.engine
+    _native.normalize _native.split _native.training
+    _native.models
+    _native.pipeline
+    _native.runtime
+    _native.kernels
+    _native.plugin _native.arrow_entry _native.strings
+    _spec
+    _formats _trainer
+    _build
+    _registry
+    _tokenizer
+    _trained _columns
+    _old_pickles _arrow _polars
+    _arrow_functions _describe
+    compute
+    __init__
+    _cli
+    __main__
+"""
+RANKS = {name: rank for rank, line in enumerate(LAYERS.splitlines()) for name in line.split()}
+IMPORT = re.compile(r"^ *(?:from ([\w.]+) c?import (\([^)]*\)|.*)|c?import ([\w.]+))", re.MULTILINE)
+SUFFIXES = (".py", ".pyx", ".pxd", ".pyi")
+
+
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
+
+
+def sources(*folders):
+    return [path for top in folders for path in (ROOT / top).rglob("*") if path.suffix in SUFFIXES]
+
+
+def import_graph(*folders):
+    graph = {name_of(path): set() for path in sources(*folders)}
+    for path in sources(*folders):
+        module = name_of(path)
+        for origin, names, whole in IMPORT.findall(path.read_text(encoding="utf-8")):
+            if dots := len(origin) - len(origin.lstrip(".")):
+                origin = ".".join(filter(None, [*module.split(".")[:-dots], origin[dots:]]))
+            for name in re.findall(r"(?:^|[(,])\s*(\w+)", names) or [""]:
+                base = whole or origin
+                choices = [f"{base}.{name}", f"{base}.{name}.__init__", base, f"{base}.__init__"]
+                graph[module].update([each for each in choices if each in graph][:1])
+        graph[module].discard(module)
+    return graph
+
+
+def layer_of(module):
+    parts = module.split(".")[1:]
+    return ".".join(parts[:2]) if parts[0] == "_native" else parts[0]
+
+
+def test_no_circle():
+    graph = import_graph(PACKAGE, "bench", "tools")
+    assert f"{PACKAGE}._native.base.buffer" in graph[f"{PACKAGE}._native.engine.engine"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_layers_import_only_earlier_ones():
+    upward = [
+        (module, used)
+        for module, imports in import_graph(PACKAGE).items()
+        for used in imports
+        if layer_of(used) != layer_of(module) and RANKS[layer_of(used)] >= RANKS[layer_of(module)]
+    ]
+    assert upward == []
+
+
+def test_tools_do_not_need_the_benchmark():
+    graph = import_graph("bench", "tools")
+    used = {each for module in graph if module.startswith("tools") for each in graph[module]}
+    assert used and all(each.startswith("tools") for each in used)
+
+
+def test_no_folder_is_crowded():
+    modules = {path.with_suffix("") for path in sources(PACKAGE, "tests", "bench", "tools")}
+    sizes = Counter(Path(module).parent for module in modules)
+    assert {folder: size for folder, size in sizes.items() if size > 25} == {}

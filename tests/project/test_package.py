@@ -1,0 +1,76 @@
+"""Importing the package, its settings and its stubs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import polars_tokenizer as tokens
+from polars_tokenizer._native.split import splitter
+from support import ROOT, output_of, run_python
+
+PACKAGE = Path(tokens.__file__).parent
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.mark.parametrize("modules", ["polars, polars_tokenizer", "polars_tokenizer, polars"])
+def test_either_import_order_registers_the_namespaces(modules):
+    code = f"""
+        import {modules}
+        print(polars.Series(["one two"]).tokens.count().item())
+        print(polars.select(polars.lit("one").tokens.count()).item())
+    """
+    assert output_of(code).split() == ["2", "1"]
+
+
+def test_counting_in_polars_imports_nothing_heavy():
+    code = """
+        import sys, polars as pl, polars_tokenizer as tokens
+        pl.DataFrame({"x": ["a"]}).select(tokens.count("x"))
+        print([name for name in ("pyarrow", "tiktoken", "tqdm") if name in sys.modules])
+    """
+    assert output_of(code) == "[]"
+
+
+def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd", "data", "__pycache__")
+    shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=unbuilt)
+    # An editable install's import hook would supply the missing modules.
+    code = """if True:
+        import sys
+        sys.meta_path = [hook for hook in sys.meta_path if "editable" not in repr(hook).lower()]
+        import polars_tokenizer
+    """
+    result = run_python("-c", code, cwd=tmp_path)
+    assert result.returncode == 1
+    assert "pip install" in result.stderr.rpartition("Error: ")[2]
+
+
+@pytest.mark.parametrize("path", splitter.cpu_paths())
+def test_a_variable_forces_the_cpu_path(path):
+    code = "from polars_tokenizer._native.split import splitter; print(splitter.cpu_path())"
+    assert output_of(code, POLARS_TOKENIZER_CPU=path) == path
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("POLARS_TOKENIZER_CPU", "mmx"),
+        ("POLARS_TOKENIZER_THREADS", "0"),
+        ("POLARS_TOKENIZER_THREADS", "many"),
+    ],
+)
+def test_a_bad_setting_is_named(variable, value):
+    result = run_python("-c", "import polars_tokenizer", **{variable: value})
+    last_line = result.stderr.splitlines()[-1]
+    assert last_line.startswith("ValueError")
+    assert variable in last_line
+
+
+def test_stubs_match_the_native_modules():
+    stubs = [stub.relative_to(PACKAGE.parent) for stub in PACKAGE.rglob("*.pyi")]
+    modules = [".".join(stub.with_suffix("").parts) for stub in stubs]
+    assert modules
+    options = ["--mypy-config-file=pyproject.toml", "--allowlist=tests/stubtest_allowlist.txt"]
+    result = run_python("-m", "mypy.stubtest", "--concise", *options, *modules, cwd=ROOT)
+    assert result.returncode == 0, result.stdout + result.stderr
