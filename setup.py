@@ -22,7 +22,7 @@ if sys.platform == "win32":
     compile_flags, link_flags = ["/O2", "/utf-8"], []
 elif SANITIZE:
     link_flags = ["-pthread", f"-fsanitize={SANITIZERS[SANITIZE]}"]
-    compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all"]
+    compile_flags = [*link_flags, "-O1", "-g", "-fno-sanitize-recover=all", "-w"]
 else:
     link_flags = ["-pthread"]
     # On Arm, compilers fuse multiplications with additions, which would round scores differently.

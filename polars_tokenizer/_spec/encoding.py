@@ -72,7 +72,9 @@ def _to_tree(value: Any, runs: list[bytes]) -> Any:
     if isinstance(value, array):
         return run("array", value.tobytes(), type=value.typecode)
     if isinstance(value, tuple):
-        if value and set(map(type, value)) == {bytes}:
+        if (types := set(map(type, value))) <= {str, int, type(None)}:
+            return value
+        if types == {bytes}:
             runs.append(array("I", map(len, value)).tobytes())
             return run("strings", b"".join(value), count=len(value))
         return [_to_tree(item, runs) for item in value]

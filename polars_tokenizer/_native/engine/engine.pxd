@@ -17,8 +17,22 @@ cdef struct Text:
     # Borrowed. No byte after the end may be read.
     const uint8_t* data
     uint32_t length
-    # True for the part of a longer text that follows a restart. `data[-1]` is then readable.
-    bint continues
+    # A `Place`, or HEAD plus the number of leading bytes that come from the row's first character.
+    uint32_t place
+
+
+cdef enum Place:
+    # A whole row, or its part before a restart.
+    ROW_START = 0
+    # The part of a longer text that follows a restart.
+    CONTINUES = 1
+    # A text that an earlier stage made or cut out.
+    HEAD = 2
+
+
+cdef struct Range:
+    uint32_t start
+    uint32_t stop
 
 
 cdef struct Vocabulary:
@@ -48,9 +62,9 @@ cdef struct ScratchHeader:
 
 cdef struct Engine:
     # Write each text's number of tokens to `counts` and, unless `ids` is NULL, append the tokens
-    # to it as uint32. Returns false when out of memory, or when told to stop. Pass many short texts
-    # at once: work is done in blocks that span them. Broken UTF-8 gives meaningless tokens but is
-    # memory-safe.
+    # to it as uint32. Returns false when out of memory, when told to stop, or after `refuse_text`.
+    # Pass many short texts at once: work is done in blocks that span them. Broken UTF-8 gives
+    # meaningless tokens but is memory-safe.
     bint (*tokenize)(
         const Engine* engine, void* scratch, const Text* texts, size_t text_count,
         uint32_t* counts, Buffer* ids,
@@ -58,7 +72,7 @@ cdef struct Engine:
 
     # The first restart in [start, stop), or `stop` if none is found; 0 < start, stop <= length.
     # A restart is a character boundary at which the text's tokens are those of the part before,
-    # followed by those of the part after (with `continues` set). It depends on no more than
+    # followed by those of the part after (whose place is CONTINUES). It depends on no more than
     # `restart_reach` bytes on each side, so it is a restart of any slice that includes them.
     size_t (*restart)(
         const Engine* engine, const Text* text, size_t start, size_t stop
@@ -71,6 +85,13 @@ cdef struct Engine:
     bint (*locate)(
         const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
         uint32_t* ends,
+    ) noexcept nogil
+
+    # Append a `Range` for each of a text's tokens, in order and without overlap. A token before a
+    # restart ends at or before it, and one after it ends later. NULL if the tokens' bytes in
+    # `vocabulary` join to the text; `engine_trace` covers both cases. It fails as `tokenize` does.
+    bint (*trace)(
+        const Engine* engine, void* scratch, const Text* text, Buffer* ranges
     ) noexcept nogil
 
     # Scratch holds buffers and caches of bounded size for one worker at a time. It never changes
@@ -88,6 +109,10 @@ cdef struct Engine:
     bint drops_first_space
     # True if normalizing can move characters past each other.
     bint reorders
+    # True if some text can belong to no token.
+    bint leaves_gaps
+    # True if a text can make it call `refuse_text`.
+    bint can_refuse
 
     # Addresses of warm scratch that no worker is using, or 0. `EngineOwner` sets this up, and
     # only `scratch_acquire` and `scratch_release` touch it.
@@ -105,6 +130,32 @@ cdef bint engine_locate(
     const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
     uint32_t* ends,
 ) noexcept nogil
+
+cdef bint engine_trace(
+    const Engine* engine, void* scratch, const Text* text, Buffer* ranges
+) noexcept nogil
+
+# The `restart` of an engine that knows of none.
+cdef size_t no_restart(
+    const Engine* engine, const Text* text, size_t start, size_t stop
+) noexcept nogil
+
+# Note for this thread why a text has no tokens, and return false. `reason` is static text that
+# follows the text's name, as in "row 3 has a word that ...".
+cdef bint refuse_text(const char* reason) noexcept nogil
+# Return this thread's reason, or NULL, and forget it.
+cdef const char* take_refusal() noexcept nogil
+
+
+cdef inline size_t head_size(const Text* text) noexcept nogil:
+    """How many of the text's first bytes come from the first character of its row."""
+    cdef size_t size = 1
+    if text.place != ROW_START:
+        return max(text.place, <uint32_t>HEAD) - HEAD
+    while size < text.length and text.data[size] & 0xC0 == 0x80:
+        size += 1
+    return size
+
 
 cdef inline ScratchHeader* scratch_header(void* scratch) noexcept nogil:
     return <ScratchHeader*>scratch - 1

@@ -5,9 +5,17 @@ The pool is an array of atomic cells. It has no lock that a fork could leave hel
 
 from libc.stdlib cimport calloc, free
 
-from ..base.buffer cimport buffer_free
+from ..base.buffer cimport buffer_free, buffer_reserve
 from ..base.parallel cimport parallel_limit
 from ..base.threads cimport MAX_THREADS, atomic_exchange, atomic_load, atomic_replace
+
+
+cdef extern from *:
+    """
+    #include "threads.h"
+    static PT_THREAD_LOCAL const char* pt_refusal;
+    """
+    const char* refusal "pt_refusal"
 
 
 cdef enum:
@@ -22,6 +30,7 @@ cdef class EngineOwner:
         self.engine.idle_scratch = <int64_t*>calloc(MAX_THREADS, sizeof(int64_t))
         if self.engine.idle_scratch == NULL:
             raise MemoryError()
+        self.engine.restart = no_restart
 
     def __dealloc__(self):
         cdef int i
@@ -51,6 +60,48 @@ cdef bint engine_locate(
         end += offsets[ids[i] + 1] - offsets[ids[i]]
         ends[i] = min(end, text.length)
     return True
+
+
+cdef bint engine_trace(
+    const Engine* engine, void* scratch, const Text* text, Buffer* ranges
+) noexcept nogil:
+    cdef const uint32_t* offsets = engine.vocabulary.offsets
+    cdef size_t first = ranges.size, i
+    cdef uint32_t count, stop = text.length, id, size
+    if engine.trace != NULL:
+        return engine.trace(engine, scratch, text, ranges)
+    if not (
+        engine.tokenize(engine, scratch, text, 1, &count, ranges)
+        and buffer_reserve(ranges, count * sizeof(uint32_t))
+    ):
+        return False
+    # Backwards, since each range takes the room of two ids.
+    for i in range(count, 0, -1):
+        id = (<const uint32_t*>(ranges.data + first))[i - 1]
+        size = min(offsets[id + 1] - offsets[id], stop)
+        (<Range*>(ranges.data + first))[i - 1] = Range(stop - size, stop)
+        stop -= size
+    ranges.size = first + count * sizeof(Range)
+    return True
+
+
+cdef size_t no_restart(
+    const Engine* engine, const Text* text, size_t start, size_t stop
+) noexcept nogil:
+    return stop
+
+
+cdef bint refuse_text(const char* reason) noexcept nogil:
+    global refusal
+    refusal = reason
+    return False
+
+
+cdef const char* take_refusal() noexcept nogil:
+    global refusal
+    cdef const char* reason = refusal
+    refusal = NULL
+    return reason
 
 
 cdef void* scratch_new(const Engine* engine) noexcept nogil:

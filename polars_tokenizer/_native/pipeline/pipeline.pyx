@@ -11,7 +11,8 @@ from ..base.buffer cimport Buffer, buffer_append
 from ..base.interrupts cimport should_stop, should_stop_at
 from ..base.unicode cimport is_continuation
 from ..engine.engine cimport (
-    MAX_TEXT_BYTES, Engine, EngineOwner, ScratchShape, Text, engine_locate, scratch_header,
+    CONTINUES, MAX_TEXT_BYTES, Engine, EngineOwner, ScratchShape, Text, engine_locate,
+    scratch_header,
 )
 from ..engine.lexicon cimport Lexicon, Words, words_longest, words_next_start
 from ..engine.trie cimport NO_TOKEN
@@ -97,12 +98,12 @@ cdef inline Passage passage_at(const Tables* tables, const Text* text, size_t st
         at += max(size, <size_t>1)
     else:
         passage.added_id, passage.added_size = NO_TOKEN, 0
-    passage.text = Text(text.data + start, at - start, text.continues and start == 0)
+    passage.text = Text(text.data + start, at - start, text.place == CONTINUES and start == 0)
     return passage
 
 
 cdef inline bint needs_prefix(const Tables* tables, const Text* text, bint is_first) noexcept nogil:
-    if tables.prefix == NO_PREFIX or text.continues:
+    if tables.prefix == NO_PREFIX or text.place == CONTINUES:
         return False
     if tables.prefix == TEXT_PREFIX:
         return is_first

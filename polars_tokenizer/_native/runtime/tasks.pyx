@@ -9,7 +9,7 @@ from ..base.interrupts cimport should_stop
 from ..base.parallel cimport parallel_limit, parallel_run, parallel_workers
 from ..base.status cimport NO_FAILURE, fail_memory, status_merge
 from ..base.threads cimport atomic_exchange, atomic_load
-from ..engine.engine cimport engine_locate, scratch_acquire, scratch_release
+from ..engine.engine cimport CONTINUES, engine_locate, scratch_acquire, scratch_release
 
 
 cdef enum:
@@ -150,7 +150,7 @@ cdef size_t divide(
         stop = text.length
         if start + stride < stop:
             stop = engine.restart(engine, text, start + stride, stop)
-        parts[count].text = Text(text.data + start, stop - start, text.continues or start > 0)
+        parts[count].text = Text(text.data + start, stop - start, CONTINUES if start else text.place)
         count += 1
         start = stop
     return count

@@ -6,7 +6,7 @@ from ...base.buffer cimport Buffer, buffer_append, buffer_reserve
 from ...base.interrupts cimport should_stop, should_stop_at
 from ...base.unicode cimport is_continuation
 from ...engine.engine cimport (
-    VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary,
+    CONTINUES, VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary,
 )
 from ...engine.trie cimport (
     MAX_TOKEN_BYTES, Trie, trie_build, trie_free, trie_last_of_fewest, trie_least_costs,
@@ -105,7 +105,9 @@ cdef Py_ssize_t add_part(
     if tables.mode == DENSE:
         return add_fewest(tables.trie, scratch, part.length, ids)
 
-    cdef uint32_t before = (part.data - 1)[0] if part.continues else tables.likelihood.start_token
+    cdef uint32_t before = tables.likelihood.start_token
+    if part.place == CONTINUES:
+        before = (part.data - 1)[0]
     cdef Py_ssize_t count = likelihood_search(
         tables.likelihood, before, endings, part.length, &scratch.places, &scratch.paths
     )
@@ -130,7 +132,7 @@ cdef bint tokenize(
             stop = texts[row].length
             if stop - start > PART_BYTES and tables.mode != GREEDY:
                 stop = restart(engine, &texts[row], start + PART_BYTES, stop)
-            part = Text(texts[row].data + start, stop - start, texts[row].continues or start > 0)
+            part = Text(texts[row].data + start, stop - start, CONTINUES if start else texts[row].place)
             if texts[row].length > PART_BYTES and should_stop():
                 count = -1
             else:

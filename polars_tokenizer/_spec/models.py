@@ -1,0 +1,80 @@
+"""The stages that turn a piece into tokens. Unless noted, each is as in `tokenizers`."""
+
+from array import array
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .node import Node
+
+# A file's ids must be below this, so that a few bytes can't ask for gigabytes.
+MAX_VOCAB_SIZE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Vocabulary(Node, kind="vocabulary"):
+    # By id, as the file spells them. Empty for an id that is not in use.
+    spellings: tuple[str, ...]
+    # The ids that are in use although their spelling is empty.
+    empty_ids: tuple[int, ...] = ()
+
+    def ids(self) -> dict[str, int]:
+        """Of equal spellings, the last counts."""
+        ids = dict(zip(self.spellings, range(len(self.spellings)), strict=True))
+        ids.pop("", None)
+        return ids | {"": id for id in self.empty_ids}
+
+
+@dataclass(frozen=True)
+class Bpe(Node, kind="spelled bpe"):
+    vocabulary: Vocabulary
+    # An array("I") of the left, right and merged id of each merge, by falling priority.
+    merges: "array[int]"
+    unknown: str | None = None
+    fuses_unknown: bool = False
+    has_byte_fallback: bool = False
+    # Before each character of a piece but the first, and after the last.
+    prefix: str = ""
+    suffix: str = ""
+    ignores_merges: bool = False
+
+
+@dataclass(frozen=True)
+class ByteBpe(Node, kind="byte bpe"):
+    """BPE whose tokens are the text's own bytes, as in tiktoken. It has the fastest engine."""
+
+    # By id. Empty for one that is not in use. A byte-fallback token is its byte.
+    tokens: tuple[bytes, ...]
+    # The id that each byte starts as. None if the byte is dropped.
+    byte_ids: tuple[int | None, ...]
+    # As in `Bpe`. With `canonical.ANY_ID` on the left, any two tokens that spell the merged one do.
+    merges: "array[int]"
+    # The ids of the characters of several bytes that start as one symbol, as in SentencePiece.
+    characters: tuple[int, ...] = ()
+    # The ids that a piece becomes at once if it spells them, even if merging would not get there.
+    whole_pieces: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class WordPiece(Node, kind="wordpiece"):
+    vocabulary: Vocabulary
+    unknown: str
+    prefix: str
+    max_characters: int
+
+
+@dataclass(frozen=True)
+class WordLevel(Node, kind="wordlevel"):
+    vocabulary: Vocabulary
+    unknown: str
+
+
+@dataclass(frozen=True)
+class Unigram(Node, kind="unigram"):
+    vocabulary: Vocabulary
+    # An array("d"), by id.
+    scores: "array[float]"
+    unknown_id: int | None
+    has_byte_fallback: bool = False
+
+
+Model: TypeAlias = Bpe | ByteBpe | WordPiece | WordLevel | Unigram

@@ -1,0 +1,63 @@
+"""A tokenizer as its file describes it: added tokens, normalizers, splitters, model, template."""
+
+from dataclasses import dataclass
+
+from .decoders import Decoder
+from .models import Model
+from .node import Node
+from .normalizers import Normalizer
+from .splitters import Splitter
+
+# In a template, these stand for the tokens of the first text and of the second.
+FIRST_TEXT, SECOND_TEXT = -1, -2
+
+
+@dataclass(frozen=True)
+class AddedToken(Node, kind="added token"):
+    """It is matched whole. A special one hides what it overlaps, but stays text unless allowed."""
+
+    content: str
+    id: int
+    is_special: bool = False
+    # Whether it is looked for after the normalizers, in its own normal form.
+    is_normalized: bool = False
+    strips_left: bool = False
+    strips_right: bool = False
+    is_single_word: bool = False
+    # False for a special token that hides nothing, as in tiktoken and SentencePiece.
+    hides: bool = True
+
+
+@dataclass(frozen=True)
+class Template(Node, kind="template"):
+    """What a model takes for one text and for a pair, as pairs of an id and a type id."""
+
+    single: tuple[tuple[int, int], ...] = ((FIRST_TEXT, 0),)
+    pair: tuple[tuple[int, int], ...] = ((FIRST_TEXT, 0), (SECOND_TEXT, 1))
+
+
+@dataclass(frozen=True)
+class Usage(Node, kind="usage"):
+    """What a model's other files say about its tokenizer. It changes no id."""
+
+    # Pairs such as ("eos_token", "</s>").
+    named_tokens: tuple[tuple[str, str], ...] = ()
+    max_length: int | None = None
+    # Pairs of a name and Jinja source. The usual template's name is "default".
+    chat_templates: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Stages(Node, kind="stages"):
+    model: Model
+    added: tuple[AddedToken, ...] = ()
+    normalizers: tuple[Normalizer, ...] = ()
+    splitters: tuple[Splitter, ...] = ()
+    template: Template = Template()  # noqa: RUF009
+    # None if the file has no decoder. A `ByteBpe` has its tokens joined first.
+    decoders: tuple[Decoder, ...] | None = None
+    usage: Usage = Usage()  # noqa: RUF009
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        return {token.content: token.id for token in self.added if token.is_special}
