@@ -10,6 +10,11 @@ _DIGIT = 4
 _NEWER_NUMBERS = (*range(0x11DE0, 0x11DEA), *range(0x16FF4, 0x16FF7))
 
 
+def classes_for(name: str) -> bytes:
+    """The class of each code point, for a key of `bpe_engine.PATTERNS`."""
+    return digit_split_classes() if name == "gpt2-digits" else unicode_classes()
+
+
 @functools.cache
 def digit_split_classes() -> bytes:
     """The class of each code point, for the pattern "gpt2-digits"."""

@@ -15,6 +15,7 @@ LAYERS = """
     _view
     _native.base
     _native.arrow _native.engine
+    _native.regex
     _native.normalize _native.split _native.training
     _native.models
     _native.pipeline
@@ -22,6 +23,7 @@ LAYERS = """
     _native.kernels
     _native.plugin _native.arrow_entry _native.strings
     _spec
+    _regex
     _formats _trainer
     _build
     _registry

@@ -14,6 +14,8 @@ cdef enum Family:
     O200K
     # No pattern: a text is cut wherever no token holds the two bytes that meet.
     UNSPANNED
+    # A text is one piece.
+    WHOLE
 
 
 cdef struct Pattern:
@@ -129,6 +131,8 @@ cdef inline const uint8_t* piece_end(
     """The end of the piece at `start`, in a text that ends at `stop`. It is after `start`."""
     if pattern.family == GPT2:
         return _gpt2_end(pattern, start, stop)
+    if pattern.family == WHOLE:
+        return stop
     if pattern.family == UNSPANNED:
         start += 1
         while start < stop and not splits_before(pattern, start):

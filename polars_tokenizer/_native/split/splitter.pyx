@@ -9,7 +9,7 @@ from ..base.compiler cimport highest_bit, load32, unlikely
 from ..base.unicode cimport character_at
 from ..engine.stage cimport STAGE_WORDS, Excerpt, Planes, Stage, stage_mark_start, stage_words
 from .boundaries cimport WINDOW_BYTES, Window, window_starts
-from .pattern cimport UNSPANNED, Pattern, piece_end, splits_before
+from .pattern cimport UNSPANNED, WHOLE, Pattern, piece_end, splits_before
 
 
 cdef extern from "cpu.h" nogil:
@@ -134,6 +134,17 @@ cdef void split_unspanned(
         last.size = index - last.offset
 
 
+cdef void split_whole(Stage* stage, Excerpt* excerpts, size_t excerpt_count) noexcept nogil:
+    cdef Excerpt* last = excerpts + excerpt_count - 1
+    cdef size_t index
+    # Cuts need the plane of continuation bytes.
+    classifier.classify(stage.text, stage.wide_classes, stage_words(stage), &stage.planes)
+    for index in range(excerpt_count):
+        stage_mark_start(stage, excerpts[index].offset)
+    if last.size and last.start + last.size < last.text_stop:
+        last.size = 0
+
+
 cdef void split_stage(
     const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
 ) noexcept nogil:
@@ -141,6 +152,8 @@ cdef void split_stage(
     memset(stage.starts, 0, (stage_words(stage) + 1) * sizeof(uint64_t))
     if pattern.family == UNSPANNED:
         split_unspanned(pattern, stage, excerpts, excerpt_count)
+    elif pattern.family == WHOLE:
+        split_whole(stage, excerpts, excerpt_count)
     else:
         classify_stage(pattern.classes, stage)
         for index in range(excerpt_count):

@@ -7,13 +7,13 @@ from ...base.buffer cimport Buffer, buffer_empty, buffer_free
 from ...base.interrupts cimport should_stop, should_stop_at
 from ...base.unicode cimport CODE_POINTS, Character, character_at, is_continuation
 from ...engine.engine cimport (
-    VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary,
+    VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary, no_restart,
 )
 from ...engine.lexicon cimport Lexicon, Words, words_longest
 from ...engine.stage cimport STAGE_BYTES, Excerpt, Stage
 from ...engine.vocabulary cimport checked_vocabulary
 from ...split.pattern cimport (
-    CL100K, GPT2, O200K, UNSPANNED, Pattern, always_splits, piece_end, splits_before,
+    CL100K, GPT2, O200K, UNSPANNED, WHOLE, Pattern, always_splits, piece_end, splits_before,
 )
 from ...split.splitter cimport split_stage
 from .cache cimport shared_entries_free
@@ -204,6 +204,7 @@ PATTERNS = {
     "qwen": (CL100K, 1, False),
     "o200k": (O200K, 3, False),
     "none": (UNSPANNED, 0, False),
+    "whole": (WHOLE, 0, False),
 }
 MISSING_ID = NO_ID
 
@@ -254,6 +255,8 @@ cdef class BpeEngine(EngineOwner):
                 raise ValueError("without a split pattern, every token must come from merging")
             find_splits(tables.splits, &self.engine.vocabulary)
             self.engine.restart = restart_unspanned
+        elif tables.pattern.family == WHOLE:
+            self.engine.restart = no_restart
 
     def __dealloc__(self):
         merges_free(&self.tables.merges)

@@ -1,0 +1,1 @@
+"""Regular expressions, matched without the GIL."""
