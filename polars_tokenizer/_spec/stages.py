@@ -53,10 +53,10 @@ class Stages(Node, kind="stages"):
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
     splitters: tuple[Splitter, ...] = ()
-    template: Template = Template()  # noqa: RUF009
+    template: Template = Template()
     # None if the file has no decoder. A `ByteBpe` has its tokens joined first.
     decoders: tuple[Decoder, ...] | None = None
-    usage: Usage = Usage()  # noqa: RUF009
+    usage: Usage = Usage()
 
     @property
     def special_tokens(self) -> dict[str, int]:

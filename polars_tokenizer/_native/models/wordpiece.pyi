@@ -1,0 +1,16 @@
+from typing import Self
+
+from typing_extensions import disjoint_base
+
+from ..engine.engine import EngineOwner
+
+@disjoint_base
+class WordPieceEngine(EngineOwner):
+    def __new__(
+        cls,
+        spellings: tuple[str, ...],
+        *,
+        unknown_id: int | None,
+        prefix: bytes,
+        max_characters: int,
+    ) -> Self: ...
