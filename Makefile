@@ -27,9 +27,11 @@ SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONM
 	ASAN_OPTIONS=$(ASAN_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 $(BIN)/python
 
 # Polars' own synchronization is hidden from ThreadSanitizer, so only our accesses are checked.
-# gcc's runtime needs the address space laid out as it expects.
+# gcc's runtime needs the address space laid out as it expects, and crashes in a thread that it did
+# not see start, such as the background threads of jemalloc in Polars and PyArrow.
 RACE_LIB := $(CURDIR)/build/sanitize-threads/package
 RACE_CHECKED = PYTHONPATH=$(RACE_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 \
+	_RJEM_MALLOC_CONF=background_thread:false JE_ARROW_MALLOC_CONF=background_thread:false \
 	TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1 ignore_interceptors_accesses=1 die_after_fork=0" \
 	setarch -R env LD_PRELOAD=$(shell $(CC) -print-file-name=libtsan.so) $(BIN)/python
 

@@ -126,13 +126,15 @@ class Tokenizer:
         """Return the ids of `text`, and each token's half-open range in its UTF-8 bytes."""
         return strings.encode_with_offsets(self._engine, text)
 
-    def decode(self, ids: Iterable[SupportsIndex]) -> str:
+    def decode(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False) -> str:
         """Return the text that `ids` stand for, with U+FFFD for broken UTF-8."""
-        return strings.decode(self._engine, ids)
+        return strings.decode(self._engine, ids, skip_special_tokens)
 
-    def decode_bytes(self, ids: Iterable[SupportsIndex]) -> bytes:
+    def decode_bytes(
+        self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False
+    ) -> bytes:
         """Return the bytes that `ids` stand for."""
-        return strings.decode_bytes(self._engine, ids)
+        return strings.decode_bytes(self._engine, ids, skip_special_tokens)
 
     def count_batch(self, texts: Iterable[Text]) -> list[int]:
         """Return each text's number of tokens, using several threads for a large batch."""
@@ -142,9 +144,11 @@ class Tokenizer:
         """Return each text's ids, using several threads for a large batch."""
         return self._run_batch("encode", texts)
 
-    def decode_batch(self, rows: Iterable[Iterable[SupportsIndex]]) -> list[str]:
+    def decode_batch(
+        self, rows: Iterable[Iterable[SupportsIndex]], *, skip_special_tokens: bool = False
+    ) -> list[str]:
         """Return the text that each row of ids stands for."""
-        return [strings.decode(self._engine, ids) for ids in rows]
+        return [strings.decode(self._engine, ids, skip_special_tokens) for ids in rows]
 
     def id_to_token(self, id: SupportsIndex) -> str:
         """Return one token's text, with U+FFFD for broken UTF-8."""

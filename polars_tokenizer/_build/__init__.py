@@ -13,4 +13,16 @@ def build_engine(spec: Spec) -> EngineOwner:
         from .trained import build_modes
 
         return build_modes(spec)[spec.mode]
-    return build_bpe(spec)
+    from .._spec.decoders import StripDecoder
+    from .._spec.models import ByteBpe
+    from .._spec.stages import AddedToken, Stages
+    from .decoders import attach_decoder
+
+    engine = build_bpe(spec)
+    stages = Stages(
+        ByteBpe(spec.tokens, spec.byte_ids, spec.merges),
+        added=tuple(AddedToken(name, id, is_special=True) for name, id in spec.specials),
+        decoders=(StripDecoder(" ", 1, 0),) if spec.drops_first_space else (),
+    )
+    attach_decoder(engine, stages)
+    return engine

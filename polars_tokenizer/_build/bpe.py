@@ -3,7 +3,7 @@
 from array import array
 from itertools import accumulate
 
-from .._bundled import PATTERNS, read_vocabulary, unicode_classes
+from .._bundled import PATTERNS, SPECIAL_TOKENS, read_vocabulary, unicode_classes
 from .._native.engine.engine import EngineOwner
 from .._native.engine.lexicon import Lexicon
 from .._native.models.bpe.bpe_engine import MISSING_ID, BpeEngine
@@ -16,7 +16,9 @@ from .classes import digit_split_classes
 
 def build_bundled(name: str) -> BpeEngine:
     tables = read_vocabulary(name)
-    return BpeEngine(**tables, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)
+    engine = BpeEngine(**tables, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)
+    engine.mark_special(SPECIAL_TOKENS[name].values())
+    return engine
 
 
 def build_bpe(spec: BpeSpec) -> EngineOwner:

@@ -22,4 +22,7 @@ def build_modes(spec: TrainedSpec) -> dict[Mode, TrieEngine]:
         "pairs": np.column_stack([model.bigrams, bonuses]).astype(np.int32).tobytes(),
     }
     native = TrieModel(**arrays)
-    return {mode: TrieEngine(native, mode) for mode in MODES}
+    engines = {mode: TrieEngine(native, mode) for mode in MODES}
+    for engine in engines.values():
+        engine.mark_special(spec.special_tokens.values())
+    return engines

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .._tokenizer import Tokenizer
-from .arguments import engine_request, require_choice
+from .arguments import engine_request, require_bool, require_choice
 from .column import Column
 
 
@@ -27,13 +27,19 @@ def decode(
     *,
     model: str | None = None,
     errors: Literal["replace", "strict"] = "replace",
+    skip_special_tokens: bool = False,
+    strict: bool = True,
 ) -> Column:
-    """Turn each List or Array of integer ids into a String. An unknown or null id is an error.
+    """Turn each List or Array of integer ids into a String. Null gives null.
 
     Args:
         tokenizer: A bundled name (o200k_base by default) or a `Tokenizer`.
         model: A model's exact name, instead of `tokenizer`.
         errors: Whether broken UTF-8 becomes U+FFFD ("replace") or is an error ("strict").
+        skip_special_tokens: Whether to leave special tokens out.
+        strict: Whether a bad row, such as one with an unknown or null id, is an error or null.
     """
     require_choice("errors", errors, "replace", "strict")
-    return column.apply(engine_request("decode", tokenizer, model, errors == "strict"))
+    require_bool("skip_special_tokens", skip_special_tokens)
+    options = errors == "replace", skip_special_tokens
+    return column.apply(engine_request("decode", tokenizer, model, strict, *options))

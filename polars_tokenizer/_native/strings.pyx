@@ -21,8 +21,9 @@ from .base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buff
 from .base.interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
 from .base.status cimport NO_FAILURE, raise_failure
 from .base.utf8 cimport utf8_valid_prefix
-from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text
-from .kernels.coding cimport append_tokens, drop_first_space
+from .decode.decoder cimport DecodeOptions, decode_ids
+from .decode.steps cimport TOO_LONG
+from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, take_refusal
 from .kernels.table cimport kernel_run
 from .runtime.call cimport Call, call_free
 from .runtime.request cimport request_find
@@ -197,12 +198,14 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
         buffer_free(&spans)
 
 
-cdef int decode_into(const Engine* engine, object ids, Buffer* out) except -1:
+cdef int decode_into(const Engine* engine, object ids, DecodeOptions options, Buffer* out) except -1:
     cdef Buffer values = buffer_empty()
     cdef int64_t value
     cdef int overflow
     cdef Py_ssize_t count, at
     cdef Integers integers
+    cdef const char* refusal
+    cdef Watch watch
     cdef list items = ids if type(ids) is list else list(ids)
     try:
         for item in items:
@@ -213,35 +216,41 @@ cdef int decode_into(const Engine* engine, object ids, Buffer* out) except -1:
         count = values.size // sizeof(value)
         integers = Integers(c"l", values.data, NULL, 0)
         if count < LITTLE:
-            at = append_tokens(&engine.vocabulary, &integers, 0, count, out)
+            at = decode_ids(engine, &integers, 0, count, options, out)
         else:
+            watch_start(&watch)
             with nogil:
-                at = append_tokens(&engine.vocabulary, &integers, 0, count, out)
+                at = decode_ids(engine, &integers, 0, count, options, out)
+            watch_end(&watch)
     finally:
         buffer_free(&values)
+    if at == TOO_LONG:
+        raise ValueError("the ids decode to too many bytes: a text must be smaller than 2 GiB")
     if at < 0:
+        refusal = take_refusal()
+        if refusal != NULL:
+            raise ValueError(f"the decoded text {refusal.decode()}")
         raise MemoryError()
     if at < count:
         raise ValueError(f"unknown token id {(<object>items)[<object>at]} at position {at}")
-    drop_first_space(engine, out, 0)
     return 0
 
 
-def decode_bytes(EngineOwner owner not None, ids, /):
+def decode_bytes(EngineOwner owner not None, ids, bint skips_special, /):
     """Return the bytes that an iterable of ids stands for."""
     cdef Buffer text = buffer_empty()
     try:
-        decode_into(&owner.engine, ids, &text)
+        decode_into(&owner.engine, ids, DecodeOptions(skips_special, False), &text)
         return PyBytes_FromStringAndSize(<char*>text.data, text.size)
     finally:
         buffer_free(&text)
 
 
-def decode(EngineOwner owner not None, ids, /):
+def decode(EngineOwner owner not None, ids, bint skips_special, /):
     """Return the text that an iterable of ids stands for, with U+FFFD for broken UTF-8."""
     cdef Buffer text = buffer_empty()
     try:
-        decode_into(&owner.engine, ids, &text)
+        decode_into(&owner.engine, ids, DecodeOptions(skips_special, True), &text)
         return PyUnicode_DecodeUTF8(<char*>text.data, text.size, "replace") if text.size else ""
     finally:
         buffer_free(&text)

@@ -16,7 +16,7 @@ LAYERS = """
     _native.base
     _native.arrow _native.engine
     _native.regex
-    _native.normalize _native.split _native.training
+    _native.decode _native.normalize _native.split _native.training
     _native.models
     _native.pipeline
     _native.runtime

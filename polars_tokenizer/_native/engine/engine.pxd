@@ -103,6 +103,10 @@ cdef struct Engine:
     # What the functions above read. Its type is the engine's own.
     const void* tables
     Vocabulary vocabulary
+    # The outermost engine's `Decoding`. If it is NULL, ids decode to their bytes in `vocabulary`,
+    # and those within `special_ids` are special.
+    const void* decoding
+    Range special_ids
     # True if text need not be UTF-8.
     bint takes_any_bytes
     # True if decoding takes one space off the start of a text.
@@ -123,6 +127,8 @@ cdef class EngineOwner:
     # Subclasses own an engine's tables, which never change once built, and fill in this struct
     # field by field.
     cdef Engine engine
+    # None, or the owner of `engine.decoding`.
+    cdef readonly object decoder
     cdef object __weakref__
 
 

@@ -44,7 +44,11 @@ cdef class EngineOwner:
     @property
     def vocab_size(self):
         """The highest id plus one."""
-        return self.engine.vocabulary.size
+        return self.engine.vocabulary.size if self.decoder is None else self.decoder.size
+
+    def mark_special(self, ids):
+        """Say, before an engine without a decoder is shared, which run of its ids is special."""
+        self.engine.special_ids = Range(min(ids, default=0), max(ids, default=-1) + 1)
 
 
 cdef bint engine_locate(

@@ -6,9 +6,10 @@ from ..base.status cimport BAD_VALUE, fail
 from ..runtime.request cimport KERNEL_ARGUMENT, request_string
 from .batching cimport batch_id_describe, batch_id_run, pack_describe, pack_run
 from .chunking cimport chunk_describe, chunk_run
-from .coding cimport decode_describe, decode_run, encode_describe, encode_run
+from .coding cimport encode_describe, encode_run
 from .counting cimport count_describe, count_run
 from .cutting cimport fits_describe, fits_run, truncate_describe, truncate_run
+from .decoding cimport decode_describe, decode_run
 from .estimating cimport approx_count_run
 from .messages cimport messages_describe, messages_run
 from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
