@@ -5,10 +5,7 @@ from .._native.models.character_bpe import CharacterBpeEngine
 from .._native.models.unigram import UnigramEngine
 from .._native.models.wordlevel import WordLevelEngine
 from .._native.models.wordpiece import WordPieceEngine
-from .._spec.models import Bpe, Unigram, Vocabulary, WordLevel, WordPiece
-
-# An unknown character scores this much less than any token.
-_UNKNOWN_PENALTY = 10.0
+from .._spec.models import UNKNOWN_PENALTY, Bpe, Unigram, Vocabulary, WordLevel, WordPiece
 
 
 def build_model(model: Bpe | WordPiece | WordLevel | Unigram) -> EngineOwner:
@@ -35,18 +32,27 @@ def build_model(model: Bpe | WordPiece | WordLevel | Unigram) -> EngineOwner:
         prefix=model.prefix.encode(),
         suffix=model.suffix.encode(),
         ignores_merges=model.ignores_merges,
+        whole_spellings=_only(spellings, set(model.whole_ids)) if model.whole_ids else (),
     )
 
 
 def _build_unigram(model: Unigram) -> UnigramEngine:
+    unknown_score = model.unknown_score
+    if unknown_score is None:
+        unknown_score = min(model.scores, default=0.0) - UNKNOWN_PENALTY
     return UnigramEngine(
         model.vocabulary.spellings,
         scores=model.scores.tobytes(),
         unknown_id=model.unknown_id,
-        unknown_score=min(model.scores, default=0.0) - _UNKNOWN_PENALTY,
+        unknown_score=unknown_score,
         has_byte_fallback=model.has_byte_fallback,
-        is_sentencepiece=False,
+        is_sentencepiece=model.is_sentencepiece,
+        unmatched_ids=model.unmatched_ids,
     )
+
+
+def _only(spellings: tuple[str, ...], ids: set[int]) -> tuple[str, ...]:
+    return tuple(spelling if id in ids else "" for id, spelling in enumerate(spellings))
 
 
 def _id_of(vocabulary: Vocabulary, spelling: str | None) -> int | None:

@@ -8,6 +8,8 @@ from .node import Node
 
 # A file's ids must be below this, so that a few bytes can't ask for gigabytes.
 MAX_VOCAB_SIZE = 1 << 22
+# In a Unigram model, an unknown character scores this much less than any token.
+UNKNOWN_PENALTY = 10.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Bpe(Node, kind="spelled bpe"):
     prefix: str = ""
     suffix: str = ""
     ignores_merges: bool = False
+    # The tokens that start as one symbol, longest first, as SentencePiece's user-defined pieces do.
+    whole_ids: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,12 @@ class Unigram(Node, kind="unigram"):
     scores: "array[float]"
     unknown_id: int | None
     has_byte_fallback: bool = False
+    # Whether sums are 32-bit and unknown characters are not looked up again, as in `sentencepiece`.
+    is_sentencepiece: bool = False
+    # The ids whose spelling in a text does not give them.
+    unmatched_ids: tuple[int, ...] = ()
+    # The score of an unknown character. None to derive it from the lowest of `scores`.
+    unknown_score: float | None = None
 
 
 Model: TypeAlias = Bpe | ByteBpe | WordPiece | WordLevel | Unigram

@@ -18,4 +18,5 @@ class CharacterBpeEngine(EngineOwner):
         prefix: bytes,
         suffix: bytes,
         ignores_merges: bool,
+        whole_spellings: tuple[str, ...],
     ) -> Self: ...

@@ -5,13 +5,13 @@ from libc.stdlib cimport calloc, free
 
 from ..base.buffer cimport Buffer, buffer_append, buffer_reserve
 from ..base.compiler cimport highest_bit
-from ..base.interrupts cimport should_stop_at
+from ..base.interrupts cimport STEPS_PER_LOOK, should_stop
 from ..engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, ScratchShape, Text, refuse_text
 from ..engine.vocabulary cimport words_of
 from .output cimport Output, emit
 from .spellings cimport (
-    ABSENT, ROOT, Spellings, child_of, descend, has_byte_ids, id_of, read_letter, spellings_build,
-    spellings_free,
+    ABSENT, MAX_TOKEN_CHARACTERS, ROOT, Spellings, child_of, descend, has_byte_ids, id_of,
+    longest_token, read_letter, spellings_build, spellings_free,
 )
 
 
@@ -32,6 +32,8 @@ cdef struct Slot:
 
 cdef struct Tables:
     Spellings spellings
+    # The tokens that start as one symbol.
+    Spellings whole
     # A hash table, at most half full.
     Slot* slots
     unsigned slot_bits
@@ -79,7 +81,10 @@ cdef inline Slot* slot_of(const Tables* tables, uint64_t left, uint64_t right) n
 
 cdef inline bint is_stopped(Scratch* scratch) noexcept nogil:
     scratch.steps += 1
-    return should_stop_at(scratch.steps)
+    if scratch.steps < STEPS_PER_LOOK:
+        return False
+    scratch.steps = 0
+    return should_stop()
 
 
 cdef inline bint add_symbol(
@@ -116,17 +121,22 @@ cdef bint start_symbols(const Tables* tables, Scratch* scratch, const Text* word
     cdef Buffer* symbols = &scratch.symbols
     cdef size_t at = 0, covered = 0, waiting = 0, size
     cdef uint32_t letter, node, id
+    cdef const uint8_t* stop = word.data + word.length
     cdef Text[3] parts
     symbols.size = 0
     while at < word.length:
         if is_stopped(scratch):
             return False
-        size = read_letter(spellings, word.data + at, word.data + word.length, &letter)
-        node = child_of(spellings.nodes, tables.prefix_node if at else ROOT, letter)
+        size = tables.whole.longest and longest_token(
+            &tables.whole, ROOT, word.data + at, word.length - at, &id, &scratch.steps
+        )
+        if size == 0:
+            size = read_letter(spellings, word.data + at, stop, &letter)
+            node = child_of(spellings.nodes, tables.prefix_node if at else ROOT, letter)
+            if at + size == word.length:
+                node = descend(spellings, node, tables.suffix.data, tables.suffix.length)
+            id = spellings.nodes[node].value.id
         at += size
-        if at == word.length:
-            node = descend(spellings, node, tables.suffix.data, tables.suffix.length)
-        id = spellings.nodes[node].value.id
         if id != ABSENT:
             if waiting and not add_symbol(symbols, tables.unknown_id, &covered, waiting):
                 return False
@@ -325,7 +335,10 @@ cdef int add_merges(Tables* tables, bytes merges, tuple spellings) except -1:
 
 
 cdef class CharacterBpeEngine(EngineOwner):
-    """`merges` holds the left, right and merged id of each merge as uint32, by falling priority."""
+    """`merges` holds the left, right and merged id of each merge as uint32, by falling priority.
+
+    `whole_spellings` is empty, or is `spellings` with "" for all that don't start as one symbol.
+    """
 
     cdef Tables tables
     # The tables point into these.
@@ -334,7 +347,7 @@ cdef class CharacterBpeEngine(EngineOwner):
     def __cinit__(
         self, tuple spellings not None, *, bytes merges not None, unknown_id, bint drops_unknown,
         bint fuses_unknown, bint has_byte_fallback, bytes prefix not None, bytes suffix not None,
-        bint ignores_merges,
+        bint ignores_merges, tuple whole_spellings not None,
     ):
         cdef Tables* tables = &self.tables
         cdef size_t affix_size = len(prefix) + len(suffix)
@@ -343,6 +356,12 @@ cdef class CharacterBpeEngine(EngineOwner):
                 f"a BPE model's prefix and suffix are over the limit of {<int>MAX_AFFIX_BYTES} bytes"
             )
         spellings_build(&tables.spellings, spellings)
+        if whole_spellings:
+            spellings_build(&tables.whole, whole_spellings)
+        if tables.whole.longest > MAX_TOKEN_CHARACTERS:
+            raise ValueError(
+                f"a whole token is over the limit of {<int>MAX_TOKEN_CHARACTERS:,} characters"
+            )
         add_merges(tables, merges, spellings)
         self.prefix, self.suffix = prefix, suffix
         tables.prefix = Text(<const uint8_t*>prefix, len(prefix), 0)
@@ -366,4 +385,5 @@ cdef class CharacterBpeEngine(EngineOwner):
 
     def __dealloc__(self):
         spellings_free(&self.tables.spellings)
+        spellings_free(&self.tables.whole)
         free(self.tables.slots)

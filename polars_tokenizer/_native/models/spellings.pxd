@@ -94,6 +94,25 @@ cdef inline uint32_t id_of(
     return spellings.nodes[descend(spellings, ROOT, text, size)].value.id
 
 
+cdef inline size_t longest_token(
+    const Spellings* spellings, uint32_t node, const uint8_t* text, size_t size, uint32_t* id,
+    size_t* steps,
+) noexcept nogil:
+    """The most bytes that lead from `node` to a token, or 0. `steps` grows by the bytes read."""
+    cdef const Node* nodes = spellings.nodes
+    cdef size_t at = 0, found_size = 0, is_token
+    cdef uint32_t letter, found = ABSENT
+    while at < size and node != NOWHERE:
+        at += read_letter(spellings, text + at, text + size, &letter)
+        node = child_of(nodes, node, letter)
+        is_token = 0 - <size_t>(nodes[node].value.id != ABSENT)
+        found ^= (found ^ nodes[node].value.id) & is_token
+        found_size ^= (found_size ^ at) & is_token
+    id[0] = found
+    steps[0] += at
+    return found_size
+
+
 cdef inline bint has_byte_ids(
     const Spellings* spellings, const uint8_t* text, size_t size
 ) noexcept nogil:

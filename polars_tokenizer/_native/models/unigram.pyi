@@ -15,4 +15,5 @@ class UnigramEngine(EngineOwner):
         unknown_score: float,
         has_byte_fallback: bool,
         is_sentencepiece: bool,
+        unmatched_ids: tuple[int, ...],
     ) -> Self: ...

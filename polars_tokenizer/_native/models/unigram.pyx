@@ -39,10 +39,10 @@ cdef struct Tables:
 
 
 cdef struct Walk:
-    uint32_t start
-    uint32_t node
+    # node << 32 | start in the window << 16 | letters with the next
+    uint64_t token
     # Where the node's child for the next letter would be.
-    uint32_t child
+    uint64_t child
 
 
 cdef struct Match:
@@ -109,7 +109,8 @@ cdef Py_ssize_t find_matches(
     cdef Walk* walks = scratch.walks
     cdef uint32_t* places = scratch.places
     cdef size_t walk_count = 0, found_count = 0, total = 0, length = 1, kept, index, is_child, more
-    cdef uint32_t child, letter, start
+    cdef size_t child, letter, start
+    cdef uint64_t token
     cdef const Node* node
     cdef Match* found = NULL
     cdef Walk walk
@@ -117,7 +118,7 @@ cdef Py_ssize_t find_matches(
         letter = letters[index]
         child = nodes[letter].base + letters[index + 1]
         prefetch(nodes + child)
-        walks[walk_count] = Walk(index, letter, child)
+        walks[walk_count] = Walk(<uint64_t>letter << 32 | index << 16 | 2, child)
         walk_count += nodes[letter].base != 0
         places[index] = 0
     while walk_count:
@@ -128,18 +129,18 @@ cdef Py_ssize_t find_matches(
         for index in range(walk_count):
             walk = walks[index]
             node = nodes + walk.child
-            is_child = node.parent == walk.node
-            found[found_count] = Match(
-                node.value.score, <uint64_t>walk.child << 32 | walk.start << 16 | length
-            )
+            is_child = node.parent == walk.token >> 32
+            token = walk.child << 32 | <uint32_t>walk.token
+            start = <uint32_t>token >> 16
+            found[found_count] = Match(node.value.score, token)
             more = is_child & (node.value.score == node.value.score)
             found_count += more
-            places[walk.start] += more
-            child = node.base & 0 - <uint32_t>is_child
+            places[start] += more
+            child = node.base & 0 - is_child
             more = child != 0
-            child += letters[walk.start + length]
+            child += letters[start + length]
             prefetch(nodes + child)
-            walks[kept] = Walk(walk.start, walk.child, child)
+            walks[kept] = Walk(token + 1, child)
             kept += more
         walk_count = kept
 
@@ -233,14 +234,15 @@ cdef bint add_unknown(
     const Tables* tables, const uint8_t* text, size_t start, size_t stop, Output* output
 ) noexcept nogil:
     """A run of unknown characters, which `tokenizers` looks up once more as a whole."""
-    cdef uint32_t id = tables.ids[descend(&tables.spellings, ROOT, text + start, stop - start)]
+    cdef const Spellings* spellings = &tables.spellings
+    cdef uint32_t id = tables.ids[descend(spellings, ROOT, text + start, stop - start)]
     cdef size_t at
     if id != ABSENT and not tables.is_sentencepiece:
         return emit(output, id, start, stop)
-    if not (tables.has_byte_fallback and has_byte_ids(&tables.spellings, text + start, stop - start)):
+    if not tables.has_byte_fallback or not has_byte_ids(spellings, text + start, stop - start):
         return emit(output, tables.unknown_id, start, stop)
     for at in range(start, stop):
-        if not emit(output, tables.spellings.byte_ids[text[at]], at, at + 1):
+        if not emit(output, spellings.byte_ids[text[at]], at, at + 1):
             return False
     return True
 
@@ -249,24 +251,31 @@ cdef inline bint is_unknown(const Tables* tables, uint32_t id) noexcept nogil:
     return id == ABSENT or id == tables.unknown_id
 
 
-cdef inline bint add_path(
-    const Tables* tables, const uint8_t* text, const uint32_t* offsets, uint64_t* lasts,
-    size_t length, Output* output,
-) noexcept nogil:
-    cdef size_t at, start, index = length + 1
-    cdef uint32_t id
+cdef inline bint gather_path(const Tables* tables, uint64_t* lasts, size_t length) noexcept nogil:
+    """Move a piece's best tokens to the end of its `lasts`, and the first one's index to entry 0."""
+    cdef size_t at, index = length + 1
+    cdef uint64_t token
     # `tokenizers` fails wherever an unknown character leads, even off the best path.
     if tables.unknown_id == ABSENT:
         for at in range(1, length + 1):
             if tables.ids[lasts[at] >> 32] == ABSENT:
                 return refuse_text("has an unknown character, and the model has no unknown token")
-    # The path is gathered at the end of `lasts`, over entries that have been passed.
     at = length
     while at:
         index -= 1
-        lasts[index] = lasts[at]
-        prefetch(tables.ids + (lasts[index] >> 32))
-        at -= <uint16_t>lasts[index]
+        lasts[index] = token = lasts[at]
+        prefetch(tables.ids + (token >> 32))
+        at -= <uint16_t>token
+    lasts[0] = index
+    return True
+
+
+cdef inline bint add_path(
+    const Tables* tables, const uint8_t* text, const uint32_t* offsets, const uint64_t* lasts,
+    size_t length, Output* output,
+) noexcept nogil:
+    cdef size_t at = 0, start, index = lasts[0]
+    cdef uint32_t id
     while index <= length:
         id, start = tables.ids[lasts[index] >> 32], at
         at += <uint16_t>lasts[index]
@@ -289,6 +298,7 @@ cdef bint add_pieces(
 ) noexcept nogil:
     cdef size_t first = 0, stop, most, piece, place, length
     cdef Py_ssize_t size
+    cdef uint64_t* lasts
     while first < count:
         stop, most, place = first, 0, 0
         while stop < count and most < GROUP_BYTES:
@@ -297,11 +307,17 @@ cdef bint add_pieces(
         size = read_pieces(tables, scratch, pieces + first, stop - first, most, counts + first)
         if size < 0 or not search(tables, scratch, size):
             return False
+        lasts = <uint64_t*>scratch.lasts.data
+        for piece in range(first, stop):
+            if not gather_path(tables, lasts + place, counts[piece]):
+                return False
+            place += counts[piece] + 1
+        place = 0
         for piece in range(first, stop):
             length, output.count = counts[piece], 0
             if not add_path(
                 tables, pieces[piece].data, <const uint32_t*>scratch.offsets.data + place,
-                <uint64_t*>scratch.lasts.data + place, length, &output,
+                lasts + place, length, &output,
             ):
                 return False
             counts[piece] = output.count
@@ -333,7 +349,7 @@ cdef class UnigramEngine(EngineOwner):
 
     def __cinit__(
         self, tuple spellings not None, *, bytes scores not None, unknown_id, double unknown_score,
-        bint has_byte_fallback, bint is_sentencepiece,
+        bint has_byte_fallback, bint is_sentencepiece, unmatched_ids,
     ):
         cdef const double* score_of = <const double*><const char*>scores
         cdef Spellings* trie = &self.tables.spellings
@@ -346,6 +362,11 @@ cdef class UnigramEngine(EngineOwner):
         for index in range(len(spellings)):
             if not isfinite(score_of[index]):
                 raise ValueError(f"the score of token {index} is not a finite number")
+        cdef bytearray is_unmatched = bytearray(len(spellings))
+        for id in unmatched_ids:
+            if id >= len(spellings):
+                raise ValueError(f"the id {id} is not in the vocabulary")
+            is_unmatched[id] = True
         spellings_build(trie, spellings)
         if trie.longest > MAX_TOKEN_CHARACTERS:
             raise ValueError(
@@ -355,7 +376,10 @@ cdef class UnigramEngine(EngineOwner):
         if self.tables.ids == NULL:
             raise MemoryError("no memory for the vocabulary")
         for index in range(trie.node_count):
-            self.tables.ids[index] = id = trie.nodes[index].value.id
+            id = trie.nodes[index].value.id
+            if id != ABSENT and is_unmatched[id]:
+                id = ABSENT
+            self.tables.ids[index] = id
             if id != ABSENT:
                 trie.nodes[index].value.score = score_of[id]
             elif FOREIGN <= index < trie.letter_count:

@@ -1,6 +1,6 @@
 """WordPiece: the longest token that fits, again and again, or else one unknown token."""
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from ..base.buffer cimport Buffer
 from ..base.interrupts cimport STEPS_PER_LOOK, should_stop
@@ -8,8 +8,8 @@ from ..base.unicode cimport is_continuation
 from ..engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, refuse_text
 from .output cimport Output, emit, retract
 from .spellings cimport (
-    ABSENT, MAX_TOKEN_CHARACTERS, NOWHERE, ROOT, Node, Spellings, child_of, descend, read_letter,
-    spellings_build, spellings_free,
+    ABSENT, MAX_TOKEN_CHARACTERS, ROOT, Spellings, descend, longest_token, spellings_build,
+    spellings_free,
 )
 
 
@@ -40,26 +40,18 @@ cdef bint add_unknown(const Tables* tables, const Text* word, Output* output) no
 cdef inline bint add_word(
     const Tables* tables, const Text* word, Output* output, size_t* steps
 ) noexcept nogil:
-    cdef const Node* nodes = tables.spellings.nodes
-    cdef const uint8_t* text = word.data
-    cdef size_t size = word.length, start = 0, stop, at, is_token
-    cdef uint32_t node = ROOT, letter, id
+    cdef size_t start = 0, stop
+    cdef uint32_t node = ROOT, id
     if is_too_long(tables, word):
         return add_unknown(tables, word, output)
-    while start < size:
-        at = stop = start
-        id = ABSENT
-        while at < size and node != NOWHERE:
-            at += read_letter(&tables.spellings, text + at, text + size, &letter)
-            node = child_of(nodes, node, letter)
-            is_token = 0 - <size_t>(nodes[node].value.id != ABSENT)
-            id ^= (id ^ nodes[node].value.id) & is_token
-            stop ^= (stop ^ at) & is_token
+    while start < word.length:
+        stop = start + longest_token(
+            &tables.spellings, node, word.data + start, word.length - start, &id, steps
+        )
         if id == ABSENT:
             return add_unknown(tables, word, output)
         if not emit(output, id, start, stop):
             return False
-        steps[0] += at - start
         if steps[0] >= STEPS_PER_LOOK:
             steps[0] = 0
             if should_stop():
