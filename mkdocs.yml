@@ -40,6 +40,7 @@ nav:
       - Providers and prices: providers.md
       - Estimates: estimates.md
       - Model files: model-files.md
+      - Regular expressions: patterns.md
       - Performance: performance.md
   - Development:
       - Architecture: architecture.md

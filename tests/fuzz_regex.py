@@ -12,17 +12,107 @@ from polars_tokenizer._spec.patterns import Regex
 CHARACTERS = "aaabbbcAB  \n\n\r12_-.'sSkK\u212a\u017fßéÉ²猫\u0301😀"
 ATOMS = [
     *"aaabbbcAB 12_-'skéß猫😀.\n]}",
-    *r"\s \S \w \W \d \D \n \. \x61 \u00e9 \x{732B} \h \R \N \t \- \p{L} \P{L} \p{Lu}".split(),
-    *r"\p{^Ll} \p{Han} \pN \p{Word} \p{Punct} \141 \012 {".split(),
+    *[
+        r"\s",
+        r"\S",
+        r"\w",
+        r"\W",
+        r"\d",
+        r"\D",
+        r"\n",
+        r"\.",
+        r"\x61",
+        r"\u00e9",
+        r"\x{732B}",
+        r"\h",
+        r"\R",
+        r"\N",
+        r"\t",
+        r"\-",
+        r"\p{L}",
+        r"\P{L}",
+        r"\p{Lu}",
+    ],
+    *[r"\p{^Ll}", r"\p{Han}", r"\pN", r"\p{Word}", r"\p{Punct}", r"\141", r"\012", r"{"],
 ]
 CLASS_ITEMS = [
     *"abcAB 1_-.^]&ské猫",
-    *r"a-c A-Z 0-9 \s \S \w \W \d \n \] \- \b \p{L} \P{Lu} [:alpha:] [:^lower:] [:punct:]".split(),
+    *[
+        r"a-c",
+        r"A-Z",
+        r"0-9",
+        r"\s",
+        r"\S",
+        r"\w",
+        r"\W",
+        r"\d",
+        r"\n",
+        r"\]",
+        r"\-",
+        r"\b",
+        r"\p{L}",
+        r"\P{Lu}",
+        r"[:alpha:]",
+        r"[:^lower:]",
+        r"[:punct:]",
+    ],
     "&&",
 ]
-ANCHORS = r"^ $ \A \z \Z \b \B \G (?i) (?m) (?x) (?-i) (?#c)".split()
-OPENINGS = "( (?: (?: (?: (?> (?= (?! (?<= (?<! (?i: (?m: (?s: (?x: (?<n>".split()
-REPEATS = "? * + ? * + ?? *? +? ?+ *+ ++ {2} {1} {0} {1,3} {,2} {2,} {1,2}? {1,2}+ {2}? {2}+".split()
+ANCHORS = [
+    r"^",
+    r"$",
+    r"\A",
+    r"\z",
+    r"\Z",
+    r"\b",
+    r"\B",
+    r"\G",
+    r"(?i)",
+    r"(?m)",
+    r"(?x)",
+    r"(?-i)",
+    r"(?#c)",
+]
+OPENINGS = [
+    "(",
+    "(?:",
+    "(?:",
+    "(?:",
+    "(?>",
+    "(?=",
+    "(?!",
+    "(?<=",
+    "(?<!",
+    "(?i:",
+    "(?m:",
+    "(?s:",
+    "(?x:",
+    "(?<n>",
+]
+REPEATS = [
+    "?",
+    "*",
+    "+",
+    "?",
+    "*",
+    "+",
+    "??",
+    "*?",
+    "+?",
+    "?+",
+    "*+",
+    "++",
+    "{2}",
+    "{1}",
+    "{0}",
+    "{1,3}",
+    "{,2}",
+    "{2,}",
+    "{1,2}?",
+    "{1,2}+",
+    "{2}?",
+    "{2}+",
+]
 MARK = "\0"
 
 
@@ -93,7 +183,9 @@ def tiktoken_difference(source, matcher, texts):
 def is_valid(regex):
     try:
         if regex.dialect == "tiktoken":
-            tiktoken.Encoding("", pat_str=regex.source, mergeable_ranks={b"a": 0}, special_tokens={})
+            tiktoken.Encoding(
+                "", pat_str=regex.source, mergeable_ranks={b"a": 0}, special_tokens={}
+            )
         else:
             tokenizers.Regex(regex.source)
     except Exception:  # `tokenizers` raises nothing narrower.

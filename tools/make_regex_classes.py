@@ -7,6 +7,7 @@ import json
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 
 import tiktoken
@@ -20,13 +21,13 @@ POSIX = "alnum alpha ascii blank cntrl digit graph lower print punct space upper
 EVERY = "".join(chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000)
 BYTES = {bytes([byte]): byte for byte in range(256)}
 
-# The parts of a text that a pattern matches, joined. It raises if the pattern is invalid.
+# The characters of a text that a class matches. It raises if the class is invalid.
 Keep = Callable[[str, str], str]
 
 
 def kept_by_oniguruma(pattern: str, text: str) -> str:
-    split = tokenizers.pre_tokenizers.Split(tokenizers.Regex(pattern), "removed", invert=True)
-    return "".join(piece for piece, _ in split.pre_tokenize_str(text))
+    others = tokenizers.Regex(rf"(?:(?!{pattern})\O){{1,4096}}")
+    return str(tokenizers.normalizers.Replace(others, "").normalize_str(text))
 
 
 def kept_by_tiktoken(pattern: str, text: str) -> str:
@@ -69,16 +70,18 @@ def synonyms() -> Iterator[tuple[list[str], bool]]:
 def classes_of(keep: Keep) -> dict[str, str]:
     assigned = "".join(each for each in EVERY if unicodedata2.category(each) not in ("Cn", "Co"))
     spellings = [r"\d", r"\s", r"\w", r"[\w]", *(f"[[:{name}:]]" for name in POSIX.split())]
-    classes = {each: gaps_of(keep(each + "{1,64}", EVERY)) for each in spellings}
+    classes = {each: gaps_of(keep(each, EVERY)) for each in spellings}
     for names, is_script in synonyms():
         if names := [name for name in names if accepts(keep, rf"\p{{{name}}}")]:
-            members = keep(rf"[\p{{{names[0]}}}]+", assigned if is_script else EVERY)
+            members = keep(rf"[\p{{{names[0]}}}]", assigned if is_script else EVERY)
             classes |= dict.fromkeys(names, gaps_of(members))
     return classes
 
 
 def main() -> None:
-    dialects = {"oniguruma": classes_of(kept_by_oniguruma), "tiktoken": classes_of(kept_by_tiktoken)}
+    with ProcessPoolExecutor() as pool:
+        both = pool.map(classes_of, [kept_by_oniguruma, kept_by_tiktoken])
+        dialects = dict(zip(["oniguruma", "tiktoken"], both, strict=True))
     sets = sorted({gaps for classes in dialects.values() for gaps in classes.values()})
     cased = kept_by_tiktoken(r"[\p{Cased}\p{CWCM}]", EVERY)
     cases = {kept_by_tiktoken(f"(?i){each}", cased) for each in cased}

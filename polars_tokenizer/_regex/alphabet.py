@@ -57,6 +57,8 @@ class Alphabet:
             if self.passes[kind] & tests:
                 first, last = _first_byte(start), _first_byte(stop - 1)
                 table[first : last + 1] = b"\1" * (last + 1 - first)
+        # A search must not stop inside a character.
+        table[0x80:0xC0] = bytes(0x40)
         return bytes(table)
 
 

@@ -35,7 +35,9 @@ def compile_pattern(pattern: Pattern) -> Matcher:
             class_count=class_count,
             can_start=can_start,
             transitions=_words(
-                2 * class_count * state + accepts for row in automaton.rows for state, accepts in row
+                2 * class_count * state + accepts
+                for row in automaton.rows
+                for state, accepts in row
             ),
             first_states=_words(class_count * state for state in automaton.first_states),
         )

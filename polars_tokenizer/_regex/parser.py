@@ -67,9 +67,7 @@ class _Parser(Reader):
     def _check_folded_strings(self, tree: Tree) -> None:
         """Oniguruma lets one character match several, by rules that depend on its optimizer."""
         strings = "\0".join(
-            "".join(
-                part.folded or "\0" if isinstance(part, OneOf) else "\0" for part in node.parts
-            )
+            "".join(part.folded or "\0" if isinstance(part, OneOf) else "\0" for part in node.parts)
             for node in walk(tree)
             if isinstance(node, Sequence)
         )
@@ -196,7 +194,9 @@ class _Parser(Reader):
         for opening, (is_behind, is_negated) in _LOOKS.items():
             if self.take(opening):
                 body = self._body(depth)
-                return self._behind(body, is_negated) if is_behind else Look(body, False, is_negated)
+                return (
+                    self._behind(body, is_negated) if is_behind else Look(body, False, is_negated)
+                )
         if self.take("?>"):
             return atomic(self._body(depth))
         if found := self.take_match(_FLAGS):

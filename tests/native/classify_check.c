@@ -25,6 +25,7 @@ static int classifiers_agree(const pt_classifier *best, int round) {
     for (int side = 0; side < 2; side++) {
         both[side]->find_leads(text, BLOCKS, leads[side]);
         both[side]->classify(text, classes, BLOCKS, &planes[side]);
+        both[side]->classify_more(text, classes, BLOCKS, &planes[side]);
     }
     return !memcmp(leads[0], leads[1], sizeof leads[0]) &&
            !memcmp(&planes[0], &planes[1], sizeof planes[0]);

@@ -20,6 +20,8 @@ cdef extern from "classify.h" nogil:
         uint64_t* apostrophe
         uint64_t* slash
         uint64_t* continuation
+        uint64_t* apart
+        uint64_t* stray
 
 
 cdef enum:

@@ -12,7 +12,7 @@ from ..base.interrupts cimport STEPS_PER_LOOK, should_stop
 from ..engine.engine cimport refuse_text
 from .automaton cimport NO_MATCH
 from .program cimport (
-    ACCEPT, AT_SEARCH_START, ATOMIC, EDGE, FORK, LOOK_NOT, PEEK, PEEK_BACK, STEP_BACK, TAKE,
+    ACCEPT, ATOMIC, AT_SEARCH_START, EDGE, FORK, LOOK_NOT, PEEK, PEEK_BACK, STEP_BACK, TAKE,
     Classed, Instruction, Program, character_before, class_at, class_before,
 )
 

@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from ..base.compiler cimport highest_bit, load64, lowest_bit, unlikely
 from ..engine.stage cimport Planes
-from .pattern cimport CL100K, O200K, Pattern, contraction_size
+from .pattern cimport CL100K, DEEPSEEK, GPT2, KIMI, TEKKEN, Pattern, contraction_size
 
 
 cdef enum:
@@ -116,15 +116,19 @@ cdef inline uint64_t _digit_starts(
 
 
 cdef inline uint64_t _space_starts(
-    const Pattern* pattern, const Window* window, uint64_t starts, uint64_t space, uint64_t newline
+    const Pattern* pattern, const Window* window, uint64_t starts, uint64_t space, uint64_t newline,
+    uint64_t unseen,
 ) noexcept nogil:
-    """Add to `starts` those of `space`: the whitespace that no punctuation has taken."""
+    """Add to `starts` those of `space`: the whitespace that no punctuation has taken.
+
+    Whitespace before `unseen` is split as if it ended the text.
+    """
     cdef uint64_t level = space & ~newline
     cdef uint64_t indents = level & newline << 1
     starts |= _run_starts(space) | indents & ~_seeds_ending_in(indents, level, newline)
     starts |= _last_spaces(
         level,
-        window.inside & ~_read(window, window.planes.space),
+        window.inside & ~(_read(window, window.planes.space) | unseen),
         _read(window, window.planes.continuation),
     )
     if pattern.keeps_final_space_whole or not window.is_final:
@@ -156,10 +160,12 @@ cdef inline uint64_t _cl100k_starts(const Pattern* pattern, const Window* window
         starts |= <uint64_t>1 << at & letter
 
     space &= ~_fill(newline & other << 1, newline)
-    return _space_starts(pattern, window, starts, space, newline)
+    return _space_starts(pattern, window, starts, space, newline, 0)
 
 
-cdef inline uint64_t _o200k_starts(const Pattern* pattern, Window* window) noexcept nogil:
+cdef inline uint64_t _o200k_starts(
+    const Pattern* pattern, Window* window, int family
+) noexcept nogil:
     cdef const Planes* planes = window.planes
     cdef uint64_t mark = _read(window, planes.mark)
     cdef uint64_t upper = _read(window, planes.upper) | mark
@@ -168,14 +174,15 @@ cdef inline uint64_t _o200k_starts(const Pattern* pattern, Window* window) noexc
     cdef uint64_t space = _read(window, planes.space)
     cdef uint64_t newline = _read(window, planes.newline)
     cdef uint64_t continuation = _read(window, planes.continuation)
-    cdef uint64_t other = window.inside & ~(upper | lower | digit | space)
+    cdef uint64_t han = _read(window, planes.apart) if family == KIMI else 0
+    cdef uint64_t other = window.inside & ~(upper | lower | digit | space | han)
 
     # A contraction joins the word before it. Taking it out of every class starts nothing inside
     # it, starts a piece after it, and keeps a second contraction from joining the first.
     cdef uint64_t apostrophes = _read(window, planes.apostrophe) & (upper | lower) << 1
     cdef uint64_t kept
     cdef size_t at
-    while apostrophes:
+    while apostrophes and family != TEKKEN:
         at = lowest_bit(apostrophes)
         kept = ~(_below(contraction_size(window.text + at, window.text_stop, True)) << at)
         upper &= kept
@@ -183,7 +190,8 @@ cdef inline uint64_t _o200k_starts(const Pattern* pattern, Window* window) noexc
         other &= kept
         apostrophes &= (apostrophes - 1) & (upper | lower) << 1
 
-    cdef uint64_t tails = _fill(newline & other << 1, newline | _read(window, planes.slash))
+    cdef uint64_t slash = 0 if family == KIMI else _read(window, planes.slash)
+    cdef uint64_t tails = _fill(newline & other << 1, newline | slash)
     other &= ~tails
     cdef uint64_t other_starts = _run_starts(other) & ~(_read(window, planes.blank) << 1)
     cdef uint64_t prefixed = (space & ~newline) << 1 | _next_character(other_starts, continuation)
@@ -197,14 +205,51 @@ cdef inline uint64_t _o200k_starts(const Pattern* pattern, Window* window) noexc
     starts |= _seeds_ending_in(
         capital & lower << 1, capital, ~letter if window.is_final else window.inside & ~letter
     )
-    starts = _space_starts(pattern, window, starts, space & ~tails, newline)
+    starts = _space_starts(pattern, window, starts, space & ~tails, newline, 0)
 
     # A mark that continues a run of punctuation is no letter. The window ends before it.
     mark &= other << 1 & ~prefixed
+    if family == KIMI:
+        starts |= _run_starts(han)
+        # So it does before a Han number or symbol, which joins whichever run comes before it.
+        mark |= han & _read(window, planes.stray)
     if unlikely(mark != 0):
         window.is_final = False
         starts &= _below(lowest_bit(mark))
     return starts
+
+
+cdef inline uint64_t _deepseek_starts(const Pattern* pattern, const Window* window) noexcept nogil:
+    cdef const Planes* planes = window.planes
+    cdef uint64_t letter = _read(window, planes.upper) | _read(window, planes.lower)
+    cdef uint64_t digit = _read(window, planes.digit)
+    cdef uint64_t space = _read(window, planes.space)
+    cdef uint64_t newline = _read(window, planes.newline)
+    cdef uint64_t continuation = _read(window, planes.continuation)
+    cdef uint64_t apart = _read(window, planes.apart)
+    cdef uint64_t stray = _read(window, planes.stray)
+    cdef uint64_t other = window.inside & ~(letter | digit | space | stray)
+    cdef uint64_t edges = (apart ^ apart << 1) & window.inside
+
+    cdef uint64_t other_starts = _run_starts(other) & ~(_read(window, planes.blank) << 1)
+    other_starts |= other & edges
+    cdef uint64_t starts = _run_starts(letter) & ~((space & ~newline | stray) << 1)
+    starts |= edges | other_starts | _digit_starts(pattern, digit, continuation)
+
+    # One ASCII sign takes the ASCII letters after it, and no others.
+    cdef uint64_t narrow = ~(continuation | continuation >> 1)
+    cdef uint64_t latin = letter & narrow, signed_words = (other_starts & narrow) << 1 & latin
+    starts = starts & ~signed_words | (signed_words + latin) & letter & ~latin
+
+    cdef uint64_t prefixes
+    if unlikely(stray != 0):
+        prefixes = stray & (letter & ~edges) >> 1
+        for _ in range(3):
+            prefixes |= (prefixes & continuation) >> 1
+        starts |= _run_starts(stray) | prefixes & ~continuation
+
+    space &= ~_fill(newline & (other & ~apart) << 1, newline)
+    return _space_starts(pattern, window, starts, space, newline, digit | apart)
 
 
 cdef inline uint64_t window_starts(const Pattern* pattern, Window* window) noexcept nogil:
@@ -213,8 +258,10 @@ cdef inline uint64_t window_starts(const Pattern* pattern, Window* window) noexc
     If `window.is_final` holds afterwards these are all of them. Otherwise they are all of them up
     to the last one given, from which the next window goes on.
     """
-    if pattern.family == O200K:
-        return _o200k_starts(pattern, window)
     if pattern.family == CL100K:
         return _cl100k_starts(pattern, window)
-    return _gpt2_starts(pattern, window)
+    if pattern.family == GPT2:
+        return _gpt2_starts(pattern, window)
+    if pattern.family == DEEPSEEK:
+        return _deepseek_starts(pattern, window)
+    return _o200k_starts(pattern, window, pattern.family)

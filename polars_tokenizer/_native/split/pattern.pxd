@@ -1,17 +1,29 @@
-# The reference splitter: the three split patterns, one piece at a time, in the order of their
-# alternatives. docs/engine.md gives the regular expressions.
+# The reference splitter: the split patterns, one piece at a time, in the order of their
+# alternatives. docs/engine.md and docs/patterns.md give the regular expressions.
 
 from libc.stdint cimport uint8_t
 
 from ..base.unicode cimport (
-    DIGIT, LETTER, LOWER, MARK, OTHER, SPACE, UPPER, Character, character_at, is_newline,
+    DIGIT, LETTER, LOWER, MARK, OTHER, SPACE, UPPER, Character, character_at, is_continuation,
+    is_newline,
 )
+
+
+cdef enum:
+    # Two more bits of a class, numbered as in classify.h. _build/classes.py sets them.
+    APART = 64   # Of a script whose runs are split off first.
+    STRAY = 128  # For DeepSeek, in none of its classes. For Kimi, Han but no letter.
 
 
 cdef enum Family:
     GPT2
     CL100K
     O200K
+    # O200K without contractions.
+    TEKKEN
+    # O200K with runs of Han first, and no slashes after punctuation.
+    KIMI
+    DEEPSEEK
     # No pattern: a text is cut wherever no token holds the two bytes that meet.
     UNSPANNED
     # A text is one piece.
@@ -82,6 +94,8 @@ cdef inline const uint8_t* _space_end(
         return at
     if after_newline != NULL and pattern.family != GPT2:
         return after_newline
+    if at < stop and pattern.family == DEEPSEEK and character.kind & (DIGIT | APART):
+        return at
     return at if at == stop or last == start else last
 
 
@@ -118,7 +132,71 @@ cdef inline const uint8_t* _cased_word_end(
     cdef const uint8_t* end = _skip(pattern, at, stop, LOWER | MARK)
     if end == at and after_caseless != NULL:
         end = after_caseless
-    return end + contraction_size(end, stop, True) if end > start else start
+    if end == start or pattern.family == TEKKEN:
+        return end
+    return end + contraction_size(end, stop, True)
+
+
+cdef inline const uint8_t* _digits_end(
+    const Pattern* pattern, const uint8_t* at, const uint8_t* stop
+) noexcept nogil:
+    cdef Character character
+    for _ in range(pattern.digit_run):
+        if at < stop:
+            character = character_at(pattern.classes, at, stop)
+            at += character.size if character.kind & DIGIT else 0
+    return at
+
+
+cdef inline const uint8_t* _skip_alike(
+    const Pattern* pattern, const uint8_t* at, const uint8_t* stop, int kinds, int apart
+) noexcept nogil:
+    """As `_skip`, but only while the characters' APART bit is `apart`."""
+    cdef Character character
+    while at < stop:
+        character = character_at(pattern.classes, at, stop)
+        if not character.kind & kinds or character.kind & APART != apart:
+            break
+        at += character.size
+    return at
+
+
+cdef inline const uint8_t* _deepseek_end(
+    const Pattern* pattern, const uint8_t* start, const uint8_t* stop
+) noexcept nogil:
+    """The first two splits end the text, for the third, at a digit and where APART changes."""
+    cdef Character character = character_at(pattern.classes, start, stop)
+    cdef int apart = character.kind & APART
+    cdef const uint8_t* body = start + character.size
+    cdef const uint8_t* end = body
+    if character.kind & DIGIT:
+        return _digits_end(pattern, start, stop)
+    if not character.kind & OTHER and not is_newline(start[0]):
+        end = _skip_alike(pattern, body, stop, LETTER, apart)
+    elif character.kind & OTHER and start[0] < 0x80:
+        while end < stop and c"a" <= end[0] | 0x20 <= c"z":
+            end += 1
+    if end > body or character.kind & LETTER:
+        return end
+
+    if character.kind & STRAY:
+        # Nothing matches these, but a word takes the one before it.
+        end = _skip_alike(pattern, body, stop, STRAY, apart)
+        if end < stop:
+            character = character_at(pattern.classes, end, stop)
+            if character.kind & LETTER and character.kind & APART == apart:
+                end -= 1
+                while end > body and is_continuation(end[0]):
+                    end -= 1
+        return end
+
+    body = start + (start[0] == c" ")
+    end = _skip_alike(pattern, body, stop, OTHER, apart)
+    if end == body:
+        return _space_end(pattern, start, stop)
+    while end < stop and is_newline(end[0]) and not apart:
+        end += 1
+    return end
 
 
 cdef inline uint8_t splits_before(const Pattern* pattern, const uint8_t* at) noexcept nogil:
@@ -139,20 +217,21 @@ cdef inline const uint8_t* piece_end(
             start += 1
         return start
 
-    cdef bint cased = pattern.family == O200K
+    if pattern.family == DEEPSEEK:
+        return _deepseek_end(pattern, start, stop)
+
+    cdef bint cased = pattern.family != CL100K
     cdef size_t contraction = 0 if cased else contraction_size(start, stop, True)
     if contraction:
         return start + contraction
 
     cdef Character character = character_at(pattern.classes, start, stop)
-    cdef const uint8_t* end = start
+    if character.kind & APART:
+        return _skip(pattern, start, stop, APART)
     if character.kind & DIGIT:
-        for _ in range(pattern.digit_run):
-            if end < stop:
-                character = character_at(pattern.classes, end, stop)
-                end += character.size if character.kind & DIGIT else 0
-        return end
+        return _digits_end(pattern, start, stop)
 
+    cdef const uint8_t* end
     cdef const uint8_t* body = start
     if not (character.kind & (LETTER | MARK if cased else LETTER) or is_newline(start[0])):
         body += character.size
@@ -164,15 +243,19 @@ cdef inline const uint8_t* piece_end(
     end = _skip(pattern, body, stop, OTHER)
     if end == body:
         return _space_end(pattern, start, stop)
-    while end < stop and (is_newline(end[0]) or (cased and end[0] == c"/")):
+    cdef bint takes_slashes = cased and pattern.family != KIMI
+    while end < stop and (is_newline(end[0]) or (takes_slashes and end[0] == c"/")):
         end += 1
     return end
 
 
 cdef inline bint always_splits(int before, int after, uint8_t first_byte_after) noexcept nogil:
     """Whether every pattern ends a piece between two characters, and looks no further."""
-    if before & SPACE:
+    if before & SPACE or before & after & APART:
         return False
+    # A Han letter of Kimi's.
+    if before == APART:
+        return True
     if after & SPACE:
         return before & (LETTER | DIGIT) or not is_newline(first_byte_after)
     if before & LETTER:

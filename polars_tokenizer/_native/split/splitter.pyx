@@ -9,7 +9,7 @@ from ..base.compiler cimport highest_bit, load32, unlikely
 from ..base.unicode cimport character_at
 from ..engine.stage cimport STAGE_WORDS, Excerpt, Planes, Stage, stage_mark_start, stage_words
 from .boundaries cimport WINDOW_BYTES, Window, window_starts
-from .pattern cimport UNSPANNED, WHOLE, Pattern, piece_end, splits_before
+from .pattern cimport DEEPSEEK, KIMI, UNSPANNED, WHOLE, Pattern, piece_end, splits_before
 
 
 cdef extern from "cpu.h" nogil:
@@ -17,6 +17,7 @@ cdef extern from "cpu.h" nogil:
         const char* name
         void (*find_leads)(const uint8_t*, size_t, uint64_t*) noexcept nogil
         void (*classify)(const uint8_t*, const uint8_t*, size_t, Planes*) noexcept nogil
+        void (*classify_more)(const uint8_t*, const uint8_t*, size_t, Planes*) noexcept nogil
 
     const Classifier scalar_classifier "pt_scalar"
     const Classifier* best_classifier "pt_best_classifier"()
@@ -156,6 +157,10 @@ cdef void split_stage(
         split_whole(stage, excerpts, excerpt_count)
     else:
         classify_stage(pattern.classes, stage)
+        if pattern.family == DEEPSEEK or pattern.family == KIMI:
+            classifier.classify_more(
+                stage.text, stage.wide_classes, stage_words(stage), &stage.planes
+            )
         for index in range(excerpt_count):
             excerpts[index].size = split_excerpt(pattern, stage, excerpts + index)
     stage.size = excerpts[excerpt_count - 1].offset + excerpts[excerpt_count - 1].size

@@ -16,12 +16,13 @@
 
 /* Bit numbers in a class byte. */
 enum { PT_UPPER_BIT, PT_LOWER_BIT, PT_DIGIT_BIT, PT_SPACE_BIT, PT_MARK_BIT };
+enum { PT_APART_BIT = 6, PT_STRAY_BIT };
 
 typedef struct {
     uint64_t upper[PT_STAGE_WORDS], lower[PT_STAGE_WORDS], digit[PT_STAGE_WORDS],
         space[PT_STAGE_WORDS], mark[PT_STAGE_WORDS], blank[PT_STAGE_WORDS],
         newline[PT_STAGE_WORDS], apostrophe[PT_STAGE_WORDS], slash[PT_STAGE_WORDS],
-        continuation[PT_STAGE_WORDS];
+        continuation[PT_STAGE_WORDS], apart[PT_STAGE_WORDS], stray[PT_STAGE_WORDS];
 } pt_planes;
 
 typedef struct {
@@ -30,6 +31,10 @@ typedef struct {
     void (*find_leads)(const uint8_t *text, size_t blocks, uint64_t *leads);
     void (*classify)(const uint8_t *text, const uint8_t *wide_classes, size_t blocks,
                      pt_planes *planes);
+    /* Fills `apart` and `stray`, which few patterns need. Of ASCII, the controls that are not
+     * whitespace are stray. */
+    void (*classify_more)(const uint8_t *text, const uint8_t *wide_classes, size_t blocks,
+                          pt_planes *planes);
 } pt_classifier;
 
 #endif

@@ -69,6 +69,23 @@ PT_AVX2 static void pt_avx2_classify(const uint8_t *text, const uint8_t *wide_cl
     }
 }
 
-static const pt_classifier pt_avx2 = {"avx2", pt_avx2_find_leads, pt_avx2_classify};
+PT_AVX2 static void pt_avx2_classify_more(const uint8_t *text, const uint8_t *wide_classes,
+                                          size_t blocks, pt_planes *planes) {
+    for (size_t i = 0; i < blocks; i++) {
+        __m256i first = pt_avx2_load(text + 64 * i), second = pt_avx2_load(text + 64 * i + 32);
+        uint64_t wide = pt_avx2_signs(first, second);
+        planes->stray[i] = pt_avx2_between(first, second, 0, '\t' - 1) |
+                           pt_avx2_between(first, second, '\r' + 1, ' ' - 1) |
+                           pt_avx2_between(first, second, 0x7F, 0x7F);
+        planes->apart[i] = 0;
+        if (!wide) continue;
+        const uint8_t *classes = wide_classes + 64 * i;
+        planes->apart[i] = wide & pt_avx2_bit(classes, PT_APART_BIT);
+        planes->stray[i] |= wide & pt_avx2_bit(classes, PT_STRAY_BIT);
+    }
+}
+
+static const pt_classifier pt_avx2 = {
+    "avx2", pt_avx2_find_leads, pt_avx2_classify, pt_avx2_classify_more};
 
 #endif

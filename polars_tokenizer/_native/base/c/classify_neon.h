@@ -63,6 +63,23 @@ static void pt_neon_classify(const uint8_t *text, const uint8_t *wide_classes, s
     }
 }
 
-static const pt_classifier pt_neon = {"neon", pt_neon_find_leads, pt_neon_classify};
+static void pt_neon_classify_more(const uint8_t *text, const uint8_t *wide_classes,
+                                  size_t blocks, pt_planes *planes) {
+    for (size_t i = 0; i < blocks; i++) {
+        uint8x16x4_t bytes = vld4q_u8(text + 64 * i);
+        uint64_t wide = pt_neon_bit(bytes, 7);
+        planes->stray[i] = pt_neon_between(bytes, 0, '\t' - 1) |
+                           pt_neon_between(bytes, '\r' + 1, ' ' - 1) |
+                           pt_neon_between(bytes, 0x7F, 0x7F);
+        planes->apart[i] = 0;
+        if (!wide) continue;
+        uint8x16x4_t classes = vld4q_u8(wide_classes + 64 * i);
+        planes->apart[i] = wide & pt_neon_bit(classes, PT_APART_BIT);
+        planes->stray[i] |= wide & pt_neon_bit(classes, PT_STRAY_BIT);
+    }
+}
+
+static const pt_classifier pt_neon = {
+    "neon", pt_neon_find_leads, pt_neon_classify, pt_neon_classify_more};
 
 #endif

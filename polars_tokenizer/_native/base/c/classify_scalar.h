@@ -54,6 +54,23 @@ static void pt_scalar_classify(const uint8_t *text, const uint8_t *wide_classes,
     }
 }
 
-static const pt_classifier pt_scalar = {"scalar", pt_scalar_find_leads, pt_scalar_classify};
+static void pt_scalar_classify_more(const uint8_t *text, const uint8_t *wide_classes,
+                                    size_t blocks, pt_planes *planes) {
+    for (size_t i = 0; i < blocks; i++) {
+        const uint8_t *bytes = text + 64 * i;
+        uint64_t wide = pt_scalar_bit(bytes, 7);
+        planes->stray[i] = pt_scalar_between(bytes, 0, '\t' - 1) |
+                           pt_scalar_between(bytes, '\r' + 1, ' ' - 1) |
+                           pt_scalar_between(bytes, 0x7F, 0x7F);
+        planes->apart[i] = 0;
+        if (!wide) continue;
+        const uint8_t *classes = wide_classes + 64 * i;
+        planes->apart[i] = wide & pt_scalar_bit(classes, PT_APART_BIT);
+        planes->stray[i] |= wide & pt_scalar_bit(classes, PT_STRAY_BIT);
+    }
+}
+
+static const pt_classifier pt_scalar = {
+    "scalar", pt_scalar_find_leads, pt_scalar_classify, pt_scalar_classify_more};
 
 #endif

@@ -13,7 +13,8 @@ from ...engine.lexicon cimport Lexicon, Words, words_longest
 from ...engine.stage cimport STAGE_BYTES, Excerpt, Stage
 from ...engine.vocabulary cimport checked_vocabulary
 from ...split.pattern cimport (
-    CL100K, GPT2, O200K, UNSPANNED, WHOLE, Pattern, always_splits, piece_end, splits_before,
+    CL100K, DEEPSEEK, GPT2, KIMI, O200K, TEKKEN, UNSPANNED, WHOLE, Pattern, always_splits,
+    piece_end, splits_before,
 )
 from ...split.splitter cimport split_stage
 from .cache cimport shared_entries_free
@@ -202,7 +203,11 @@ PATTERNS = {
     "cl100k": (CL100K, 3, True),
     "llama3": (CL100K, 3, False),
     "qwen": (CL100K, 1, False),
+    "qwen3.5": (CL100K, 1, False),
     "o200k": (O200K, 3, False),
+    "tekken": (TEKKEN, 1, False),
+    "kimi": (KIMI, 3, False),
+    "deepseek": (DEEPSEEK, 3, False),
     "none": (UNSPANNED, 0, False),
     "whole": (WHOLE, 0, False),
 }
@@ -293,3 +298,13 @@ cdef class BpeEngine(EngineOwner):
         finally:
             buffer_free(&work)
             buffer_free(&ids)
+
+    def restarts(self, bytes text not None):
+        """Every restart in a text, for tests."""
+        cdef Text whole = Text(text, len(text), 0)
+        found = [0]
+        while found[len(found) - 1] < whole.length:
+            found.append(
+                self.engine.restart(&self.engine, &whole, found[len(found) - 1] + 1, whole.length)
+            )
+        return found[1:len(found) - 1]
