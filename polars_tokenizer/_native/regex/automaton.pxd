@@ -2,8 +2,8 @@
 #
 # A scan can run far past the match that it finds, and the next one can do so again. Once that has
 # wasted a few times the text's size, scans note their state at checkpoints. No later scan starts
-# before the end of a match, so a noted state ahead of it led nowhere, and it stops there. That keeps
-# the work linear.
+# before the end of a match, so a noted state ahead of it led nowhere, and it stops there. That
+# keeps the work linear.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
