@@ -121,9 +121,12 @@ def _steps_of(node: nodes.Decoder) -> list[_Step]:
                 _Step("drop empty"),
             ]
         case Replace(pattern, content):
-            if not isinstance(pattern, str):
-                raise ValueError("a decoder's Replace with a regular expression is not supported")
-            return [_Step("replace in text", pattern.encode(), content.encode())]
+            if isinstance(pattern, str):
+                return [_Step("replace in text", pattern.encode(), content.encode())]
+
+            from .._regex import compile_pattern
+
+            return [_Step("replace matches", b"", content.encode(), 0, 0, compile_pattern(pattern))]
 
 
 def _tabulate(decoder: Decoder, steps: list[_Step]) -> None:

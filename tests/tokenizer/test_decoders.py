@@ -16,6 +16,7 @@ from polars_tokenizer._spec import decoders as ours
 from polars_tokenizer._spec.alphabet import BYTE_CHARACTERS
 from polars_tokenizer._spec.models import Vocabulary, WordLevel
 from polars_tokenizer._spec.normalizers import Replace
+from polars_tokenizer._spec.patterns import Regex
 from polars_tokenizer._spec.stages import AddedToken, Stages
 
 WORDS = [
@@ -34,6 +35,10 @@ DECODERS = [
     *[BYTE_LEVEL, FALLBACK, FUSE, SPACES, STRIP],
     (ours.StripDecoder("▁", 2, 0), theirs.Strip("▁", 2, 0)),
     *[(Replace(old, "<é>"), theirs.Replace(old, "<é>")) for old in ("", "aa")],
+    *[
+        (Replace(Regex(source), "_"), theirs.Replace(tokenizers.Regex(source), "_"))
+        for source in (r"\s+|a$", "a*")
+    ],
     (ours.MetaspaceDecoder("▁", True), theirs.Metaspace("▁", "first")),
     (ours.MetaspaceDecoder("a", False), theirs.Metaspace("a", "never")),
     *[(ours.WordPieceDecoder(*o), theirs.WordPiece(*o)) for o in (("##", True), ("", False))],
