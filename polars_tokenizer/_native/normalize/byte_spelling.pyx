@@ -6,9 +6,7 @@ from ..base.buffer cimport Buffer, buffer_reserve
 from ..base.interrupts cimport should_stop_at
 from ..base.unicode cimport is_continuation
 from ..engine.engine cimport Text
-from .normalizer cimport (
-    CHANGED, FAILED, UNCHANGED, Normalizer, NormalizerOwner, Outcome, note_edit,
-)
+from .normalizer cimport CHANGED, FAILED, UNCHANGED, Normalizer, NormalizerOwner, Outcome, note_edit
 from .rewriting cimport check_normal_size, write_character
 
 

@@ -6,7 +6,7 @@ from ..base.buffer cimport Buffer
 from ..base.interrupts cimport should_stop_at
 from ..base.unicode cimport is_continuation
 from ..engine.engine cimport Text
-from .nfc cimport Nfc, nfc_append, nfc_find, nfc_is_stable, nfc_weigh
+from .form_tables cimport Form, form_append, form_find, form_is_stable, form_weigh
 from .normalizer cimport FAILED, Normalizer, NormalizerOwner, Outcome, note_edit
 from .rewriting cimport Rewriter, keep_until, rewriter_finish, rewriter_start
 
@@ -19,9 +19,9 @@ cdef bint note_characters(
     cdef size_t read_parts = 0, written_parts = 0, end = rewriter.out.size
     while read < stop or written < end:
         if written == end or (read < stop and read_parts <= written_parts):
-            read += nfc_weigh(form, rewriter.text + read, stop - read, &read_parts)
+            read += form_weigh(form, rewriter.text + read, stop - read, &read_parts)
         else:
-            written += nfc_weigh(form, rewriter.out.data + written, end - written, &written_parts)
+            written += form_weigh(form, rewriter.out.data + written, end - written, &written_parts)
         if read_parts != written_parts and (read < stop or written < end):
             continue
         if read - read_before != written - written_before or memcmp(
@@ -42,13 +42,13 @@ cdef Outcome rewrite(
     cdef const void* form = normalizer.tables
     cdef Rewriter rewriter = rewriter_start(text, out, edits)
     cdef size_t start = 0, stop = 0, stretches = 0, written
-    while nfc_find(form, text.data + rewriter.done, text.length - rewriter.done, &start, &stop):
+    while form_find(form, text.data + rewriter.done, text.length - rewriter.done, &start, &stop):
         start, stop = rewriter.done + start, rewriter.done + stop
         stretches += 1
         if should_stop_at(stretches) or not keep_until(&rewriter, start):
             return FAILED
         written = out.size
-        if not nfc_append(form, text.data + start, stop - start, work, out):
+        if not form_append(form, text.data + start, stop - start, work, out):
             return FAILED
         if edits != NULL and not note_characters(form, &rewriter, stop, written):
             return FAILED
@@ -70,19 +70,17 @@ cdef bint leaves_alone(
     for at in range(start, min(stop + 1, <size_t>text.length)):
         if not (
             is_continuation(text.data[at])
-            or nfc_is_stable(normalizer.tables, text.data + at, text.length - at)
+            or form_is_stable(normalizer.tables, text.data + at, text.length - at)
         ):
             return False
     return True
 
 
 cdef class FormNormalizer(NormalizerOwner):
-    cdef Nfc form
+    cdef Form form
 
     def __cinit__(self, str form not None):
-        if form != "NFC":
-            raise ValueError(f"{form} is not supported")
-        self.form = Nfc()
+        self.form = Form(form)
         self.normalizer.tables = self.form.tables
         self.normalizer.rewrite = rewrite
         self.normalizer.leaves_alone = leaves_alone

@@ -1,35 +1,33 @@
-# Normalization Form C. Broken UTF-8 gives meaningless results but is memory-safe.
-#
-# A character is *stable* if NFC leaves it alone and nothing before it can combine with it or move
-# past it. Text can be cut before a stable character, and each side normalized alone.
+# NFC alone, in the terms of `PipelineEngine`.
 
 from libc.stdint cimport uint8_t
 
 from ..base.buffer cimport Buffer
+from .form_tables cimport Form, form_append, form_find, form_is_stable, form_weigh
 
 
 cdef class Nfc:
-    # Owns the tables, which never change. `tables` is what the functions below take.
     cdef const void* tables
-    cdef bytes content
+    cdef Form form
 
 
-# Find the first stretch of the text that NFC may change, from before one stable character (or the
-# start) to before the next (or the end). False if there is none.
-cdef bint nfc_find(
+cdef inline bint nfc_find(
     const void* tables, const uint8_t* text, size_t size, size_t* start, size_t* stop
-) noexcept nogil
+) noexcept nogil:
+    return form_find(tables, text, size, start, stop)
 
-# Append the text's normal form to `out`. False when out of memory.
-cdef bint nfc_append(
+
+cdef inline bint nfc_append(
     const void* tables, const uint8_t* text, size_t size, Buffer* work, Buffer* out
-) noexcept nogil
+) noexcept nogil:
+    return form_append(tables, text, size, work, out)
 
-# Whether the first character of a text of at least one byte is stable.
-cdef bint nfc_is_stable(const void* tables, const uint8_t* text, size_t size) noexcept nogil
 
-# The size of the first character of such a text. Adds the length of its full decomposition to
-# `parts`: the sum is the same for a text and for its normal form.
-cdef size_t nfc_weigh(
+cdef inline bint nfc_is_stable(const void* tables, const uint8_t* text, size_t size) noexcept nogil:
+    return form_is_stable(tables, text, size)
+
+
+cdef inline size_t nfc_weigh(
     const void* tables, const uint8_t* text, size_t size, size_t* parts
-) noexcept nogil
+) noexcept nogil:
+    return form_weigh(tables, text, size, parts)

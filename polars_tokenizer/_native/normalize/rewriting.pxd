@@ -90,7 +90,9 @@ cdef inline bint replace_match(
     Rewriter* rewriter, size_t start, size_t stop, const uint8_t* content, size_t size
 ) noexcept nogil:
     """As `replace_range`, but the content stands for the last character alone."""
-    cdef size_t last = last_character(rewriter.text, start, stop) if size and start < stop else start
+    cdef size_t last = start
+    if size and start < stop:
+        last = last_character(rewriter.text, start, stop)
     if last > start and not replace_range(rewriter, start, last, content, 0):
         return False
     return replace_range(rewriter, last, stop, content, size)

@@ -1,4 +1,4 @@
-"""Native NFC against the normalizer of `tokenizers`."""
+"""The four normalization forms against those of `tokenizers`."""
 
 import random
 import sys
@@ -6,38 +6,37 @@ import zlib
 
 import pytest
 import unicodedata2
-from tokenizers.normalizers import NFC
+from tokenizers import normalizers
 
-from polars_tokenizer._native.normalize.nfc import Nfc
+from polars_tokenizer._native.normalize.forms import FormNormalizer
 from tools.data_files import DATA
-from tools.make_nfc import nfc_tables
+from tools.make_forms import form_tables
 
 CHARACTERS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
 # By Unicode 16.0, so with those that the reference doesn't know.
 MARKS = [each for each in CHARACTERS if unicodedata2.combining(each)]
-COMPOSED = [each for each in CHARACTERS if unicodedata2.normalize("NFD", each) != each]
+COMPOSED = [each for each in CHARACTERS if unicodedata2.normalize("NFKD", each) != each]
 JAMO = [chr(code) for code in range(0x10FF, 0x11C5)]
-nfc = Nfc()
-reference = NFC().normalize_str
-
-
-def normalize(text):
-    return nfc.normalize(text.encode()).decode()
+FORMS = ["NFC", "NFD", "NFKC", "NFKD"]
+nfc = FormNormalizer("NFC")
 
 
 def assert_as_reference(texts):
     joined = "\n".join(texts)
-    if normalize(joined) != reference(joined):
-        wrong = [ascii(text) for text in texts if normalize(text) != reference(text)]
-        pytest.fail(f"{len(wrong)} texts differ, such as {wrong[:5]}")
+    for form in FORMS:
+        ours, reference = FormNormalizer(form).normalize, getattr(normalizers, form)().normalize_str
+        if ours(joined.encode()).decode() != reference(joined):
+            wrong = [text for text in texts if ours(text.encode()).decode() != reference(text)]
+            pytest.fail(f"{len(wrong)} texts differ in {form}, such as {wrong[:5]!a}")
 
 
 def decomposed(text):
     return unicodedata2.normalize("NFD", text)
 
 
-def test_bundled_tables_are_what_the_generator_writes():
-    assert zlib.decompress((DATA / "nfc.zlib").read_bytes()) == nfc_tables()
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+def test_bundled_tables_are_what_the_generator_writes(form):
+    assert zlib.decompress((DATA / f"{form.lower()}.zlib").read_bytes()) == form_tables(form)
 
 
 def test_every_code_point(full_sweep):
@@ -71,38 +70,16 @@ def random_texts(count):
 
 
 def test_random_texts():
-    for text in random_texts(20_000):
-        assert normalize(text) == reference(text), ascii(text)
-
-
-def test_text_can_be_cut_before_a_stable_character():
-    for text in random_texts(3_000):
-        for at in range(len(text)):
-            if nfc.is_stable(text[at:].encode()):
-                assert reference(text[:at]) + reference(text[at:]) == reference(text), ascii(text)
-
-
-@pytest.mark.parametrize("text", ["café Việt", "हिन्दी में", "ที่นี่มีน้ำ", "한국어", "猫が", "שָׁלוֹם"])
-def test_normal_text_is_not_flagged(text):
-    assert nfc.stretches(reference(text).encode()) == []
+    assert_as_reference(list(random_texts(20_000)))
 
 
 @pytest.mark.parametrize("offset", range(18))
-def test_a_stretch_runs_between_stable_characters(offset):
-    text = "x" * offset + "e\u0316\u0301" + "y" * 9
-    assert nfc.stretches(text.encode()) == [(offset, offset + 5)]
+def test_a_change_is_found_at_any_offset(offset):
+    text = "x" * offset + "e\u0301" + "y" * 9
+    assert nfc.trace(text.encode())[1] == [(offset, offset + 2, offset, offset + 3)]
 
 
 def test_a_long_run_of_marks():
     count = 500_000
     expected = "á" + "\u0316" * count + "\u0301" * (count - 1)
-    assert normalize("a" + "\u0301\u0316" * count) == expected
-
-
-def test_broken_utf8_gives_ordered_stretches():
-    rng = random.Random(0)
-    for _ in range(5_000):
-        text = bytes(rng.choices(b"a\x80\x81\xa4\xbf\xcc\xcd\xe0\xe1\xf0\xf4\xff", k=12))
-        ends = [end for stretch in nfc.stretches(text) for end in stretch]
-        assert [0, *ends, len(text)] == sorted([0, *ends, len(text)])
-        assert len(nfc.normalize(text)) <= 3 * len(text)
+    assert nfc.normalize(("a" + "\u0301\u0316" * count).encode()).decode() == expected

@@ -1,0 +1,10 @@
+from typing import Self
+
+from typing_extensions import disjoint_base
+
+from .normalizer import NormalizerOwner
+
+@disjoint_base
+class PrecompiledNormalizer(NormalizerOwner):
+    def __new__(cls, charsmap: bytes) -> Self: ...
+    def is_key_prefix(self, prefix: bytes) -> bool: ...
