@@ -39,6 +39,18 @@ def unicode_classes() -> bytes:
     return zlib.decompress((DATA / "unicode_classes.zlib").read_bytes())
 
 
+@functools.cache
+def split_classes() -> bytes:
+    """The bits of each code point that _native/split/characters.pxd describes."""
+    return zlib.decompress((DATA / "split_classes.zlib").read_bytes())
+
+
+@functools.cache
+def script_numbers() -> bytes:
+    """A number for each code point's script, as `UnicodeScripts` tells them apart."""
+    return zlib.decompress((DATA / "script_numbers.zlib").read_bytes())
+
+
 def read_vocabulary(name: str) -> dict[str, bytes]:
     """Return the tables of a `BpeEngine`."""
     path = DATA / f"{name}.bpe"

@@ -9,7 +9,11 @@ from types import SimpleNamespace
 
 from ._spec import Origin
 from ._spec import trained as _trained
-from ._spec.bpe import BpeSpec
+from ._spec.decoders import StripDecoder
+from ._spec.models import ByteBpe
+from ._spec.normalizers import Normalizer, Prepend, Replace, UnicodeForm
+from ._spec.splitters import METASPACE, KnownSplit, Splitter
+from ._spec.stages import AddedToken, Stages
 from ._tokenizer import Tokenizer, kept
 from ._trained import EOTTokenizer
 
@@ -25,23 +29,36 @@ class Model(SimpleNamespace):
 
 
 def _unpickle(old: Description, name: str, path: str, settings: Mapping[str, str]) -> Tokenizer:
-    spec = BpeSpec(
-        tokens=tuple(old.tokens),
-        byte_ids=tuple(old.byte_ids),
-        merges=old.merges,
-        pattern=old.pattern,
-        characters=tuple(old.characters),
-        whole_pieces=tuple(old.whole_pieces),
-        added=tuple(old.added.items()),
-        shadows=tuple(old.masks),
-        specials=tuple(old.special_tokens.items()),
-        nfc=old.nfc,
-        has_metaspace=old.has_metaspace,
-        prefix=old.prefix,
-        prefixes_a_space=old.prefixes_a_space,
-        drops_first_space=old.drops_first_space,
+    return kept(Tokenizer._of(_stages(old), Origin(name, path, settings.get("pattern"))))
+
+
+def _stages(old: Description) -> Stages:
+    """Its template was not stored, nor the flags of its special tokens."""
+    is_late = old.prefix == "text"
+    added = [
+        AddedToken(text.decode(), id, is_normalized=is_late, is_normal_form=is_late)
+        for text, id in old.added.items()
+    ]
+    added += [
+        AddedToken(name, id, is_special=True, hides=name.encode() in old.masks)
+        for name, id in old.special_tokens.items()
+    ]
+    normalizers: list[Normalizer] = [UnicodeForm("NFC")] if old.nfc else []
+    splitters: list[Splitter] = [Replace(METASPACE, " ")] if old.has_metaspace else []
+    if old.prefix:
+        prefix = Prepend(" ", not old.prefixes_a_space, first_only=old.prefix == "first passage")
+        (normalizers if is_late else splitters).append(prefix)
+    if old.pattern != "none":
+        splitters.append(KnownSplit(old.pattern))
+    tables = tuple(old.tokens), tuple(old.byte_ids), old.merges
+    return Stages(
+        model=ByteBpe(*tables, tuple(old.characters), tuple(old.whole_pieces)),
+        added=tuple(added),
+        normalizers=tuple(normalizers),
+        splitters=tuple(splitters),
+        template=None,
+        decoders=(StripDecoder(" ", 1, 0),) * old.drops_first_space,
     )
-    return kept(Tokenizer._of(spec, Origin(name, path, settings.get("pattern"))))
 
 
 def _unpickle_trained(

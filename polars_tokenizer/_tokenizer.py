@@ -102,7 +102,7 @@ class Tokenizer:
     @property
     def is_lossless(self) -> bool:
         """Whether decoding a text's ids always gives that text back."""
-        return self._spec.is_lossless
+        return self._engine.is_lossless
 
     def special_tokens(self) -> list[tuple[str, int]]:
         """Return each special token's name and id, in order of id."""

@@ -41,7 +41,7 @@ def reference_truncate(row, max_tokens, keep, count, spans):
     if keep == "start":
         kept = row.encode()[: spans[max_tokens - 1][1]].decode(errors="ignore")
     else:
-        kept = row.encode()[spans[-max_tokens][0] :].decode(errors="ignore")
+        kept = row.encode()[spans[-max_tokens - 1][1] :].decode(errors="ignore")
     while count(kept) > max_tokens:
         kept = kept[:-1] if keep == "start" else kept[1:]
     return kept

@@ -1,17 +1,14 @@
-"""The engines of BPE tokenizers."""
+"""The engines of BPE over bytes."""
 
 from array import array
 from itertools import accumulate
 
 from .._bundled import PATTERNS, SPECIAL_TOKENS, read_vocabulary, unicode_classes
-from .._native.engine.engine import EngineOwner
 from .._native.engine.lexicon import Lexicon
 from .._native.models.bpe.bpe_engine import MISSING_ID, BpeEngine
 from .._native.models.bpe.canonical import canonical_merges
-from .._native.normalize.nfc import Nfc
-from .._native.pipeline.pipeline import SHADOW_ID, PipelineEngine
-from .._spec.bpe import BpeSpec
-from .classes import digit_split_classes
+from .._spec.models import ByteBpe
+from .classes import classes_for
 
 
 def build_bundled(name: str) -> BpeEngine:
@@ -21,47 +18,27 @@ def build_bundled(name: str) -> BpeEngine:
     return engine
 
 
-def build_bpe(spec: BpeSpec) -> EngineOwner:
-    engine = _build_merging(spec)
-    # Shadows matter only where there is something for them to hide.
-    words = dict.fromkeys(spec.shadows, SHADOW_ID) | dict(spec.added)
-    if not (
-        spec.added
-        or spec.nfc
-        or spec.has_metaspace
-        or spec.prefix
-        or spec.drops_first_space
-    ):
-        return engine
-    return PipelineEngine(
-        engine,
-        added=Lexicon(words) if spec.added else None,
-        nfc=Nfc() if spec.nfc else None,
-        prefix=spec.prefix,
-        prefixes_a_space=spec.prefixes_a_space,
-        has_metaspace=spec.has_metaspace,
-        drops_first_space=spec.drops_first_space,
-    )
-
-
-def _build_merging(spec: BpeSpec) -> BpeEngine:
-    tokens = spec.tokens
-    byte_ids = [MISSING_ID if id is None else id for id in spec.byte_ids]
+def build_byte_bpe(model: ByteBpe, pattern: str) -> BpeEngine:
+    """`pattern` is a key of `bpe_engine.PATTERNS`. "none" becomes "whole" where it must."""
+    tokens = model.tokens
+    byte_ids = [MISSING_ID if id is None else id for id in model.byte_ids]
     tables = {
         "blob": b"".join(tokens),
         "offsets": array("I", accumulate(map(len, tokens), initial=0)).tobytes(),
         "byte_ids": array("I", byte_ids).tobytes(),
-        "characters": array("I", spec.characters).tobytes(),
+        "characters": array("I", model.characters).tobytes(),
     }
-    merges = canonical_merges(**tables, candidates=spec.merges.tobytes())
-    unmerged = set(spec.whole_pieces).difference(array("I", merges)[2::3], byte_ids)
+    merges = canonical_merges(**tables, candidates=model.merges.tobytes())
+    unmerged = set(model.whole_pieces).difference(array("I", merges)[2::3], byte_ids)
+    if pattern == "none" and (unmerged or None in model.byte_ids):
+        pattern = "whole"
     return BpeEngine(
         blob=tables["blob"],
         offsets=tables["offsets"],
         byte_ids=tables["byte_ids"],
         characters=tables["characters"],
         merges=merges,
-        pattern=spec.pattern,
-        classes=digit_split_classes() if spec.pattern == "gpt2-digits" else unicode_classes(),
+        pattern=pattern,
+        classes=classes_for(pattern),
         unmerged=Lexicon({tokens[id]: id for id in sorted(unmerged)}) if unmerged else None,
     )

@@ -61,7 +61,7 @@ def attach_decoder(engine: EngineOwner, stages: Stages) -> None:
 
 def _byte_decoder(stages: Stages, model: ByteBpe, steps: list[_Step]) -> Decoder:
     spellings = _with_room(list(model.tokens), stages)
-    space = " " if Replace(METASPACE, " ") in stages.normalizers else METASPACE
+    space = " " if Replace(METASPACE, " ") in stages.normalizers + stages.splitters else METASPACE
     for token in stages.added:
         if not spellings[token.id]:
             spellings[token.id] = token.content.replace(METASPACE, space).encode()

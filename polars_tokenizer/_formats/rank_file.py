@@ -10,7 +10,10 @@ from binascii import a2b_base64
 
 from .._bundled import PATTERNS
 from .._native.models.bpe.canonical import ANY_ID
-from .._spec.bpe import MAX_VOCAB_SIZE, BpeSpec
+from .._spec.models import MAX_VOCAB_SIZE, ByteBpe
+from .._spec.patterns import Regex
+from .._spec.splitters import KnownSplit, Split, Splitter
+from .._spec.stages import Stages
 from .file import TokenizerFile
 
 DESCRIPTION = "a .tiktoken rank file"
@@ -22,13 +25,8 @@ def recognizes(file: TokenizerFile) -> bool:
     return _FIRST_LINE.match(file.content.removeprefix(codecs.BOM_UTF8)) is not None
 
 
-def load(file: TokenizerFile) -> BpeSpec:
-    if not isinstance(file.pattern, str) or file.pattern not in PATTERNS:
-        given = "" if file.pattern is None else f", not {file.pattern!r}"
-        raise ValueError(
-            "a rank file does not say how to split text, so pattern must be one of "
-            f"{', '.join(PATTERNS)}{given}"
-        )
+def load(file: TokenizerFile) -> Stages:
+    splitter = _splitter(file.pattern)
     ranks = _read_ranks(file.content.removeprefix(codecs.BOM_UTF8))
     tokens = [b""] * (max(ranks.values()) + 1)
     for token, rank in ranks.items():
@@ -41,12 +39,23 @@ def load(file: TokenizerFile) -> BpeSpec:
     merged = array("I", [rank for rank, token in enumerate(tokens) if len(token) > 1])
     merges = array("I", [ANY_ID]) * (3 * len(merged))
     merges[2::3] = merged
-    return BpeSpec(
-        tokens=tuple(tokens),
-        byte_ids=tuple(byte_ids),
-        merges=merges,
-        pattern=PATTERNS[file.pattern],
-        whole_pieces=tuple(merged),
+    return Stages(
+        ByteBpe(tuple(tokens), tuple(byte_ids), merges, (), tuple(merged)),
+        splitters=(splitter,),
+        decoders=(),
+    )
+
+
+def _splitter(pattern: object) -> Splitter:
+    if isinstance(pattern, str) and pattern in PATTERNS:
+        return KnownSplit(PATTERNS[pattern])
+    # A bare word is a mistyped name. As a pattern, it would drop all other text.
+    if isinstance(pattern, str) and not re.fullmatch(r"[\w -]*", pattern):
+        return Split(Regex(pattern, "tiktoken"), "Removed", invert=True)
+    given = "" if pattern is None else f", not {pattern!r}"
+    raise ValueError(
+        "a rank file does not say how to split text, so pattern must be one of "
+        f"{', '.join(PATTERNS)} or a regular expression{given}"
     )
 
 

@@ -10,7 +10,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .._native.models.bpe.canonical import ANY_ID
-from .._spec.bpe import MAX_VOCAB_SIZE, BpeSpec
+from .._spec.decoders import StripDecoder
+from .._spec.models import MAX_VOCAB_SIZE, ByteBpe
+from .._spec.normalizers import Prepend, Replace
+from .._spec.stages import AddedToken, Stages
 from .file import TokenizerFile
 from .protobuf import FIXED32, Message
 
@@ -53,7 +56,7 @@ def recognizes(file: TokenizerFile) -> bool:
     return content[4 + content[3] : 5 + content[3]] in (b"\x15", b"\x18")
 
 
-def load(file: TokenizerFile) -> BpeSpec:
+def load(file: TokenizerFile) -> Stages:
     model = Message(file.content)
     _check_settings(model)
     if len(model.repeated(_PIECES)) > MAX_VOCAB_SIZE:
@@ -74,18 +77,24 @@ def load(file: TokenizerFile) -> BpeSpec:
             byte_ids[tokens[id][0]] = id
     merged = _by_priority(pieces, normal, _user_defined_runs(user_defined))
     has_prefix = bool(model.message(_NORMALIZER).number(_ADD_DUMMY_PREFIX, default=True))
-    return BpeSpec(
-        tokens=tuple(tokens),
-        byte_ids=tuple(byte_ids),
-        merges=array("I", [part for id in merged for part in (ANY_ID, ANY_ID, id)]),
-        pattern="none",
-        characters=tuple(id for id in characters if len(tokens[id]) > 1),
-        added=tuple((text.encode(), id) for text, id in user_defined.items() if _SPACE not in text),
-        specials=(*ids[_Kind.UNKNOWN].items(), *ids[_Kind.CONTROL].items()),
-        has_metaspace=True,
-        prefix="text" if has_prefix else None,
-        prefixes_a_space=has_prefix,
-        drops_first_space=has_prefix,
+    specials = ids[_Kind.UNKNOWN] | ids[_Kind.CONTROL]
+    return Stages(
+        model=ByteBpe(
+            tokens=tuple(tokens),
+            byte_ids=tuple(byte_ids),
+            merges=array("I", [part for id in merged for part in (ANY_ID, ANY_ID, id)]),
+            characters=tuple(id for id in characters if len(tokens[id]) > 1),
+        ),
+        added=(
+            *(AddedToken(text, id, is_special=True, hides=False) for text, id in specials.items()),
+            *(
+                AddedToken(text, id, is_normalized=True, is_normal_form=True)
+                for text, id in user_defined.items()
+                if _SPACE not in text
+            ),
+        ),
+        normalizers=(Replace(_SPACE, " "), *[Prepend(" ")] * has_prefix),
+        decoders=(StripDecoder(" ", 1, 0),) * has_prefix,
     )
 
 

@@ -17,7 +17,7 @@ from .arrow.abi cimport ArrowArray, ArrowSchema, Column
 from .arrow.integers cimport Integers
 from .arrow.text cimport Span
 from .arrow.writer cimport Builder, builder_length
-from .base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free, buffer_reserve
+from .base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free
 from .base.interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
 from .base.status cimport NO_FAILURE, raise_failure
 from .base.utf8 cimport utf8_valid_prefix
@@ -27,7 +27,7 @@ from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, take_refu
 from .kernels.table cimport kernel_run
 from .runtime.call cimport Call, call_free
 from .runtime.request cimport request_find
-from .runtime.tasks cimport Worker, worker_locate, worker_rest, worker_tokenize
+from .runtime.tasks cimport Worker, worker_rest, worker_tokenize, worker_trace
 
 from .._text import mend_surrogates
 
@@ -258,11 +258,11 @@ def decode(EngineOwner owner not None, ids, bint skips_special, /):
 
 def encode_with_offsets(EngineOwner owner not None, text, /):
     """Return one text's ids, and each token's half-open range of bytes."""
-    cdef Buffer ids = buffer_empty(), ends = buffer_empty()
+    cdef Buffer ids = buffer_empty(), ranges = buffer_empty()
     cdef Span span
     cdef Worker worker
+    cdef Watch watch
     cdef size_t count
-    cdef bint ok
     # The text is read twice, so it must not be a buffer that another thread can change.
     text = borrow(text, &span)
     if isinstance(text, memoryview):
@@ -271,19 +271,20 @@ def encode_with_offsets(EngineOwner owner not None, text, /):
     worker.engine, worker.scratch, worker.status.failure = &owner.engine, NULL, NO_FAILURE
     try:
         count = tokenize(&owner.engine, text, &ids)
-        ok = buffer_reserve(&ends, ids.size)
+        watch_start(&watch)
         with nogil:
-            ok = ok and worker_locate(
-                &worker, &whole, <const uint32_t*>ids.data, count, <uint32_t*>ends.data
-            )
+            worker_trace(&worker, &whole, &ranges)
             worker_rest(&worker)
-        if not ok:
-            raise MemoryError()
-        # The last token takes any bytes after it that the tokenizer drops.
-        if count:
-            (<uint32_t*>ends.data)[count - 1] = span.size
-        stops = to_list(<const uint32_t*>ends.data, count)
-        return to_list(<const uint32_t*>ids.data, count), list(zip([0, *stops], stops))
+        watch_end(&watch)
+        if worker.status.failure != NO_FAILURE:
+            raise_failure(&worker.status)
+        bounds = to_list(<const uint32_t*>ranges.data, ranges.size // sizeof(uint32_t))
+        starts, stops = bounds[::2], bounds[1::2]
+        if stops and not owner.engine.leaves_gaps:
+            # A byte that the vocabulary lacks goes with the token after it, or else the last.
+            stops[len(stops) - 1] = span.size
+            starts = [0, *stops]
+        return to_list(<const uint32_t*>ids.data, count), list(zip(starts, stops))
     finally:
         buffer_free(&ids)
-        buffer_free(&ends)
+        buffer_free(&ranges)

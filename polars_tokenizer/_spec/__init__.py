@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .._bundled import SPECIAL_TOKENS
-from .bpe import BpeSpec
 from .node import Node
+from .stages import Stages
 from .trained import TrainedSpec
 
 
@@ -13,14 +13,12 @@ from .trained import TrainedSpec
 class BundledSpec(Node, kind="bundled"):
     name: str
 
-    is_lossless = True
-
     @property
     def special_tokens(self) -> dict[str, int]:
         return SPECIAL_TOKENS[self.name]
 
 
-Spec: TypeAlias = BundledSpec | BpeSpec | TrainedSpec
+Spec: TypeAlias = BundledSpec | Stages | TrainedSpec
 
 
 @dataclass(frozen=True)

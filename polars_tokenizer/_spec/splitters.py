@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from .node import Node
+from .normalizers import Prepend, Replace
 from .patterns import Pattern
 
 METASPACE = "\N{LOWER ONE EIGHTH BLOCK}"
@@ -61,6 +62,15 @@ class FixedLength(Node, kind="fixed length"):
     length: int
 
 
+# Metaspace and ByteLevel rewrite their pieces too, and the optimizer spells that out.
 Splitter: TypeAlias = (
-    Split | ClassSplit | KnownSplit | Metaspace | ByteLevel | UnicodeScripts | FixedLength
+    Split
+    | ClassSplit
+    | KnownSplit
+    | Metaspace
+    | ByteLevel
+    | UnicodeScripts
+    | FixedLength
+    | Prepend
+    | Replace
 )

@@ -26,6 +26,8 @@ class AddedToken(Node, kind="added token"):
     is_single_word: bool = False
     # False for a special token that hides nothing, as in tiktoken and SentencePiece.
     hides: bool = True
+    # True if `content` is in its normal form already, as a SentencePiece piece is.
+    is_normal_form: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Stages(Node, kind="stages"):
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
     splitters: tuple[Splitter, ...] = ()
-    template: Template = Template()
+    # None if it is not known, as in a pickle from before templates were kept.
+    template: Template | None = Template()
     # None if the file has no decoder. A `ByteBpe` has its tokens joined first.
     decoders: tuple[Decoder, ...] | None = None
     usage: Usage = Usage()

@@ -42,8 +42,6 @@ class TrainedSpec(Node, kind="eot"):
     context_weight: float
     mode: Mode
 
-    is_lossless = True
-
     @property
     def special_tokens(self) -> dict[str, int]:
         numbered = enumerate(self.model.special_tokens, len(self.model.tokens))

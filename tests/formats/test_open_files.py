@@ -8,8 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 import open_shapes as shapes
+import texts
 from open_shapes import DIGITS, LLAMA3, NFC, PREPEND, REPLACE, add, byte_level, metaspace, sequence
 from polars_tokenizer import Tokenizer
+from support import assert_rows_equal
 
 TEXT = "It's 9:41, 猫!"
 
@@ -39,54 +41,52 @@ def splitting(*steps):
 
 
 UNSUPPORTED = {
-    "model WordPiece": lambda: model(type="WordPiece"),
-    "model Unigram": lambda: plain(model={"unk_id": 0, "vocab": [["a", 0.0]]}),
-    "model WordLevel": lambda: model(type="WordLevel"),
+    "model Future": lambda: model(type="Future"),
     "dropout": lambda: model(dropout=0.1),
-    "continuing_subword_prefix": lambda: model(continuing_subword_prefix="##"),
-    "end_of_word_suffix": lambda: model(end_of_word_suffix="</w>"),
-    "normalizer NFKC": lambda: plain(normalizer={"type": "NFKC"}),
-    "normalizer Lowercase": lambda: plain(
-        normalizer=sequence(NFC, {"type": "Lowercase"}, of="normalizers")
-    ),
-    "normalizer NFC": lambda: fallback() | {"normalizer": NFC},
-    "pre_tokenizer Whitespace": lambda: plain(pre_tokenizer={"type": "Whitespace"}),
-    "pre_tokenizer Split.*1,4": lambda: plain(
-        pre_tokenizer=shapes.split_by(LLAMA3.replace("1,3", "1,4"))
-    ),
-    "Split.*Removed": lambda: plain(pre_tokenizer=shapes.split_by(LLAMA3, behavior="Removed")),
-    "pre_tokenizer Digits": lambda: splitting(DIGITS | {"individual_digits": False}, byte_level()),
-    "Digits after Digits": lambda: splitting(DIGITS, DIGITS, byte_level()),
-    "use_regex=True after Split": lambda: splitting(shapes.split(LLAMA3), byte_level()),
-    "add_prefix_space after Digits": lambda: splitting(DIGITS, byte_level(prefix=True)),
-    "neither a ByteLevel": lambda: plain(pre_tokenizer=None),
-    "decoder CTC": lambda: plain(decoder={"type": "CTC"}),
+    "normalizer Future": lambda: plain(normalizer={"type": "Future"}),
+    "pre_tokenizer Future": lambda: plain(pre_tokenizer={"type": "Future"}),
+    "behavior 'Future'": lambda: plain(pre_tokenizer=shapes.split("a", behavior="Future")),
+    "decoder Future": lambda: plain(decoder={"type": "Future"}),
     "template": lambda: plain(post_processor={"type": "TemplateProcessing", "single": []}),
-    "unk_token.*0x00": lambda: model(shapes.without(plain(), "Ā"), unk_token="a"),
-    "nor byte_fallback": lambda: fallback(byte_fallback=False),
+}
+# Each differs in one way from a shape that has a fast path.
+NEAR_MISSES = {
+    "suffix": lambda: model(end_of_word_suffix="</w>"),
+    "NFKC": lambda: plain(normalizer={"type": "NFKC"}),
+    "lowercase": lambda: plain(normalizer=sequence(NFC, {"type": "Lowercase"}, of="normalizers")),
+    "NFC and metaspace": lambda: fallback() | {"normalizer": NFC},
+    "four digits": lambda: plain(pre_tokenizer=shapes.split_by(LLAMA3.replace("1,3", "1,4"))),
+    "removed": lambda: plain(pre_tokenizer=shapes.split_by(LLAMA3, behavior="Removed")),
+    "runs of digits": lambda: splitting(DIGITS | {"individual_digits": False}, byte_level()),
+    "digits twice": lambda: splitting(DIGITS, DIGITS, byte_level()),
+    "two patterns": lambda: splitting(shapes.split(LLAMA3), byte_level()),
+    "a prefix for each piece": lambda: splitting(DIGITS, byte_level(prefix=True)),
+    "no pre-tokenizer": lambda: plain(pre_tokenizer=None),
+    "unknown byte": lambda: model(shapes.without(plain(), "Ā"), unk_token="a"),
+    "no fallback": lambda: fallback(byte_fallback=False),
     "ignore_merges": lambda: fallback(ignore_merges=True),
-    "without the token <0x0F>": lambda: shapes.without(fallback(), "F"),
-    "U.2581, the space": lambda: shapes.without(fallback(), "▁"),
-    "byte token <0x80>": lambda: vocab({"a<0x80>": 9999}, fallback(merges=[["a", "<0x80>"]])),
-    "Metaspace's split": lambda: shapes.fallback_document(metaspace("first", splits=True)),
-    "Metaspace.*'_'": lambda: shapes.fallback_document(metaspace("first") | {"replacement": "_"}),
+    "partial fallback": lambda: shapes.without(fallback(), "F"),
+    "no space": lambda: shapes.without(fallback(), "▁"),
+    "merged byte": lambda: vocab({"a<0xE7>": 9999}, fallback(merges=[["a", "<0xE7>"]])),
+    "crossed split": lambda: shapes.fallback_document(metaspace("first", splits=True)),
+    "underscore": lambda: shapes.fallback_document(metaspace("first") | {"replacement": "_"}),
     "lstrip": lambda: add(plain(), ["<a>"], lstrip=True),
-    "rstrip": lambda: add(plain(), ["<a>"], rstrip=True),
+    "rstrip": lambda: add(add(plain(), ["<a>"], rstrip=True), ["  "]),
     "single_word": lambda: add(plain(), ["<a>"], single_word=True),
-    "'<a>' after normalizing": lambda: add(plain(normalizer=NFC), ["<a>"], normalized=True),
-    "'<b>' after normalizing": lambda: add(
+    "normalized": lambda: add(plain(normalizer=NFC), ["<a>"], normalized=True),
+    "normalized prefix": lambda: add(
         shapes.fallback_document(None, sequence(PREPEND, REPLACE, of="normalizers")),
-        ["<b>"],
+        ["<a>"],
         normalized=True,
     ),
-    "can overlap": lambda: add(add(plain(), ["<a>"]), ["x<"], normalized=True),
+    "overlap": lambda: add(add(plain(), ["<a>"]), ["x<"], normalized=True),
+    "empty token": lambda: vocab({"": 9999}),
 }
 INCONSISTENT = {
     "'model' of the file must be an object": lambda: plain(model=[]),
     "'vocab' of the model must be an object": lambda: model(vocab=[]),
     "has no 'merges'": lambda: model(merges=None),
     "vocabulary is empty": lambda: model(vocab={}),
-    "an empty token": lambda: vocab({"": 9999}),
     "not -1": lambda: vocab({"a": -1}),
     "not 4000000000": lambda: vocab({"a": 4_000_000_000}),
     "not '7'": lambda: vocab({"a": "7"}),
@@ -110,6 +110,16 @@ INCONSISTENT = {
 def test_what_is_not_exact_is_refused_by_name(part, tmp_path):
     with pytest.raises(ValueError, match=f"tokenizer.json: .*{part}.* is not supported"):
         Tokenizer.from_file(shapes.save(UNSUPPORTED[part](), tmp_path))
+
+
+@pytest.mark.parametrize("shape", NEAR_MISSES)
+def test_a_near_miss_of_a_fast_path_is_exact(shape, tmp_path):
+    document, rng = NEAR_MISSES[shape](), random.Random(0)
+    parts = [*texts.ATOMS, *["<a>", " ", "x", "\u0338", "12345"] * 20]
+    rows = ["".join(rng.choices(parts, k=rng.randint(1, 12))) for _ in range(300)]
+    expected = [each.ids for each in shapes.oracle_of(document).encode_batch(rows)]
+    actual = Tokenizer.from_file(shapes.save(document, tmp_path)).encode_batch(rows)
+    assert_rows_equal(actual, expected, rows)
 
 
 @pytest.mark.parametrize("cause", INCONSISTENT)
@@ -149,23 +159,16 @@ def test_any_wrong_type_is_harmless_or_a_value_error(shape, tmp_path):
         node[key] = original
 
 
-def test_added_tokens_of_both_passes_are_exact_or_refused(tmp_path):
+def test_added_tokens_of_both_passes_are_exact(tmp_path):
     rng = random.Random(0)
-    loaded = 0
-    for _ in range(150):
+    for _ in range(60):
         document = model(merges=[], vocab={letter: id for id, letter in enumerate("abcde")})
         words = {"".join(rng.choices("abcde", k=rng.randint(2, 3))) for _ in range(4)}
         for word in sorted(words):
             add(document, [word], special=rng.random() < 0.4, normalized=rng.random() < 0.5)
-        try:
-            tokenizer = Tokenizer.from_file(shapes.save(document, tmp_path))
-        except ValueError as error:
-            assert "can overlap" in str(error)
-            continue
+        tokenizer = Tokenizer.from_file(shapes.save(document, tmp_path))
         text = "".join(rng.choices("abcde", k=5000))
         assert tokenizer.encode(text) == shapes.oracle_of(document).encode(text).ids, words
-        loaded += 1
-    assert loaded > 30
 
 
 def test_padding_truncation_and_templates_are_ignored(tmp_path):

@@ -1,73 +1,108 @@
-"""The "model" of a `tokenizer.json`: its vocabulary and merges, still in the file's spelling."""
+"""The "model" of a `tokenizer.json`."""
 
+import math
 from array import array
-from dataclasses import dataclass
 from operator import concat, itemgetter
 from typing import Any
 
-from ..._spec.bpe import MAX_VOCAB_SIZE
-from .parts import Part, unsupported
-
-METASPACE = "\N{LOWER ONE EIGHTH BLOCK}"
+from ..._spec.models import MAX_VOCAB_SIZE, Bpe, Unigram, Vocabulary, WordLevel, WordPiece
+from .parts import Part, check_text, unsupported
 
 
-@dataclass(frozen=True)
-class Model:
-    ids: dict[str, int]
-    # By id, and empty for one that is not in use.
-    spellings: list[str]
-    # As in `BpeSpec`.
-    merges: "array[int]"
-    ignores_merges: bool
-    has_byte_fallback: bool
-    has_unknown_token: bool
-
-
-def read_model(model: Part) -> Model:
+def read_model(model: Part) -> tuple[Bpe | Unigram | WordLevel | WordPiece, dict[str, int]]:
+    """Return it, and the id of each spelling."""
     kind = model.get("type", str, _implied_kind(model))
-    if kind != "BPE":
+    if kind == "Unigram":
+        unigram = _read_unigram(model)
+        return unigram, unigram.vocabulary.ids()
+    if kind not in ("BPE", "WordPiece", "WordLevel"):
         raise unsupported(f"the model {kind:.80}")
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-        if model.fields.get(option):
-            raise unsupported(f"the model's {option} {model.fields[option]!r:.80}")
     ids = model.get("vocab", dict)
-    return Model(
-        ids=ids,
-        spellings=_spellings(ids),
-        merges=_merge_ids(model.get("merges", list), ids),
-        ignores_merges=model.get("ignore_merges", bool, False),
-        has_byte_fallback=model.get("byte_fallback", bool, False),
-        has_unknown_token=model.fields.get("unk_token") is not None,
-    )
+    vocabulary = _vocabulary(ids)
+    if kind == "BPE":
+        return _read_bpe(model, vocabulary, ids), ids
+    unknown = model.get("unk_token", str)
+    if kind == "WordLevel":
+        return WordLevel(vocabulary, unknown), ids
+    prefix = model.get("continuing_subword_prefix", str)
+    return WordPiece(vocabulary, unknown, prefix, model.count("max_input_chars_per_word")), ids
 
 
 def _implied_kind(model: Part) -> str:
-    """Early files, such as GPT-2's, name no type."""
+    """Early files, such as GPT-2's and BERT's, name no type."""
+    if "merges" in model.fields:
+        return "BPE"
     if "max_input_chars_per_word" in model.fields:
         return "WordPiece"
-    return "Unigram" if "unk_id" in model.fields else "BPE"
+    return "Unigram" if type(model.fields.get("vocab")) is list else "WordLevel"
 
 
-def _spellings(ids: dict[str, Any]) -> list[str]:
+def _read_bpe(model: Part, vocabulary: Vocabulary, ids: dict[str, int]) -> Bpe:
+    if dropout := model.fields.get("dropout"):
+        raise unsupported(f"the model's dropout {dropout!r:.80}, which is random,")
+    prefix = model.get("continuing_subword_prefix", str, "")
+    has_unknown = model.fields.get("unk_token") is not None
+    return Bpe(
+        vocabulary,
+        _merge_ids(model.get("merges", list), ids, prefix),
+        unknown=model.get("unk_token", str) if has_unknown else None,
+        fuses_unknown=model.get("fuse_unk", bool, False),
+        has_byte_fallback=model.get("byte_fallback", bool, False),
+        prefix=prefix,
+        suffix=model.get("end_of_word_suffix", str, ""),
+        ignores_merges=model.get("ignore_merges", bool, False),
+    )
+
+
+def _read_unigram(model: Part) -> Unigram:
+    rows = model.get("vocab", list)
+    if not 0 < len(rows) <= MAX_VOCAB_SIZE:
+        raise ValueError(f"the vocabulary must have 1 to {MAX_VOCAB_SIZE:,} tokens")
+    try:
+        if set(map(type, rows)) != {list} or set(map(len, rows)) != {2}:
+            raise TypeError
+        spellings = tuple(map(itemgetter(0), rows))
+        check_text(spellings)
+        scores = array("d", map(itemgetter(1), rows))
+    except (TypeError, OverflowError):
+        raise ValueError("each token of a Unigram model must be a string and its score") from None
+    if not all(map(math.isfinite, scores)):
+        raise ValueError("a token's score is not a finite number")
+    unknown_id = None if model.fields.get("unk_id") is None else model.count("unk_id")
+    if unknown_id is not None and unknown_id >= len(rows):
+        raise ValueError(f"the unk_id {unknown_id} is not in the vocabulary")
+    empty_ids = [id for id, each in enumerate(spellings) if not each] if "" in spellings else []
+    vocabulary = Vocabulary(spellings, tuple(empty_ids))
+    return Unigram(vocabulary, scores, unknown_id, model.get("byte_fallback", bool, False))
+
+
+def _vocabulary(ids: dict[str, Any]) -> Vocabulary:
     if not ids:
         raise ValueError("the vocabulary is empty")
-    if "" in ids:
-        raise ValueError("the vocabulary has an empty token")
+    check_text(ids)
+    # Nearly every file lists its tokens in order.
+    if list(ids.values()) == list(range(len(ids))) and set(map(type, ids.values())) == {int}:
+        spellings = tuple(ids)
+    else:
+        spellings = _spellings(ids)
+    return Vocabulary(spellings, (ids[""],) if "" in ids else ())
+
+
+def _spellings(ids: dict[str, Any]) -> tuple[str, ...]:
     for spelling, id in ids.items():
         if type(id) is not int or not 0 <= id < MAX_VOCAB_SIZE:
             raise ValueError(
                 f"the id of {spelling!r:.80} must be an integer from 0 to "
                 f"{MAX_VOCAB_SIZE - 1:,}, not {id!r:.80}"
             )
-    spellings = [""] * (max(ids.values()) + 1)
+    by_id: dict[int, str] = {}
     for spelling, id in ids.items():
-        if spellings[id]:
-            raise ValueError(f"{spellings[id]!r:.80} and {spelling!r:.80} both have id {id}")
-        spellings[id] = spelling
-    return spellings
+        if by_id.setdefault(id, spelling) != spelling:
+            raise ValueError(f"{by_id[id]!r:.80} and {spelling!r:.80} both have id {id}")
+    return tuple(by_id.get(id, "") for id in range(max(by_id) + 1))
 
 
-def _merge_ids(merges: list[Any], ids: dict[str, int]) -> "array[int]":
+def _merge_ids(merges: list[Any], ids: dict[str, int], prefix: str) -> "array[int]":
     if set(map(type, merges)) == {str}:
         # `tokenizers` takes such a line for the header of a merges.txt, wherever it stands.
         merges = [merge.split(" ") for merge in merges if not merge.startswith("#version")]
@@ -77,7 +112,10 @@ def _merge_ids(merges: list[Any], ids: dict[str, int]) -> "array[int]":
     lefts, rights = (list(map(itemgetter(side), merges)) for side in (0, 1))
     triples = array("I", [0]) * (3 * len(merges))
     try:
-        for column, spellings in enumerate((lefts, rights, map(concat, lefts, rights))):
+        # `tokenizers` takes the prefix's bytes off the right token, whatever they are.
+        size = len(prefix.encode())
+        tails = (str.encode(each)[size:].decode() for each in rights) if size else rights
+        for column, spellings in enumerate((lefts, rights, map(concat, lefts, tails))):
             triples[column::3] = array("I", map(ids.__getitem__, spellings))
     except KeyError as error:
         raise ValueError(

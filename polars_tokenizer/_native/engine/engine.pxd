@@ -78,14 +78,8 @@ cdef struct Engine:
         const Engine* engine, const Text* text, size_t start, size_t stop
     ) noexcept nogil
     size_t restart_reach
-
-    # Write where each of a text's own `ids` ends in it. A token before a restart ends at or before
-    # it, and one after it ends later. NULL if the tokens' bytes join to the text; `engine_locate`
-    # covers both cases. False when out of memory.
-    bint (*locate)(
-        const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
-        uint32_t* ends,
-    ) noexcept nogil
+    # If not 0, `restart` reads the characters within this many bytes, though a slice needs fewer.
+    size_t restart_context
 
     # Append a `Range` for each of a text's tokens, in order and without overlap. A token before a
     # restart ends at or before it, and one after it ends later. NULL if the tokens' bytes in
@@ -97,7 +91,8 @@ cdef struct Engine:
     # Scratch holds buffers and caches of bounded size for one worker at a time. It never changes
     # a result.
     ScratchShape scratch
-    # NULL, or the engine that this one passes text on to. Its scratch comes with this one's.
+    # NULL, or the engine that this one passes text on to. Its scratch is borrowed with this
+    # one's, so engines that share it share its caches.
     const Engine* inner
 
     # What the functions above read. Its type is the engine's own.
@@ -130,14 +125,17 @@ cdef class EngineOwner:
     # None, or the owner of `engine.decoding`.
     cdef readonly object decoder
     cdef object __weakref__
+    cdef public bint is_lossless
+    # For whoever built it.
+    cdef public object parts
 
-
-cdef bint engine_locate(
-    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
-    uint32_t* ends,
-) noexcept nogil
 
 cdef bint engine_trace(
+    const Engine* engine, void* scratch, const Text* text, Buffer* ranges
+) noexcept nogil
+
+# Lay the tokens' bytes end to end, so that the last ends with the text.
+cdef bint trace_by_sizes(
     const Engine* engine, void* scratch, const Text* text, Buffer* ranges
 ) noexcept nogil
 

@@ -31,6 +31,7 @@ cdef class EngineOwner:
         if self.engine.idle_scratch == NULL:
             raise MemoryError()
         self.engine.restart = no_restart
+        self.is_lossless = True
 
     def __dealloc__(self):
         cdef int i
@@ -42,6 +43,10 @@ cdef class EngineOwner:
         free(self.engine.idle_scratch)
 
     @property
+    def leaves_gaps(self):
+        return self.engine.leaves_gaps
+
+    @property
     def vocab_size(self):
         """The highest id plus one."""
         return self.engine.vocabulary.size if self.decoder is None else self.decoder.size
@@ -51,29 +56,20 @@ cdef class EngineOwner:
         self.engine.special_ids = Range(min(ids, default=0), max(ids, default=-1) + 1)
 
 
-cdef bint engine_locate(
-    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
-    uint32_t* ends,
-) noexcept nogil:
-    cdef const uint32_t* offsets = engine.vocabulary.offsets
-    cdef uint32_t end = 0
-    cdef size_t i
-    if engine.locate != NULL:
-        return engine.locate(engine, scratch, text, ids, count, ends)
-    for i in range(count):
-        end += offsets[ids[i] + 1] - offsets[ids[i]]
-        ends[i] = min(end, text.length)
-    return True
-
-
 cdef bint engine_trace(
+    const Engine* engine, void* scratch, const Text* text, Buffer* ranges
+) noexcept nogil:
+    if engine.trace != NULL:
+        return engine.trace(engine, scratch, text, ranges)
+    return trace_by_sizes(engine, scratch, text, ranges)
+
+
+cdef bint trace_by_sizes(
     const Engine* engine, void* scratch, const Text* text, Buffer* ranges
 ) noexcept nogil:
     cdef const uint32_t* offsets = engine.vocabulary.offsets
     cdef size_t first = ranges.size, i
     cdef uint32_t count, stop = text.length, id, size
-    if engine.trace != NULL:
-        return engine.trace(engine, scratch, text, ranges)
     if not (
         engine.tokenize(engine, scratch, text, 1, &count, ranges)
         and buffer_reserve(ranges, count * sizeof(uint32_t))
@@ -114,37 +110,28 @@ cdef void* scratch_new(const Engine* engine) noexcept nogil:
     if header == NULL:
         return NULL
     header.shape = engine.scratch
-    if engine.inner != NULL:
-        header.inner = scratch_new(engine.inner)
-    if (engine.inner == NULL or header.inner != NULL) and (
-        engine.scratch.open == NULL or engine.scratch.open(engine, header + 1)
-    ):
+    if engine.scratch.open == NULL or engine.scratch.open(engine, header + 1):
         return header + 1
     scratch_free(header + 1)
     return NULL
 
 
-cdef void scratch_trim(void* scratch, size_t kept) noexcept nogil:
+cdef inline void scratch_trim(void* scratch, size_t kept) noexcept nogil:
     cdef size_t i
-    while scratch != NULL:
-        for i in range(scratch_header(scratch).shape.buffer_count):
-            if (<Buffer*>scratch)[i].capacity > kept:
-                buffer_free(<Buffer*>scratch + i)
-        scratch = scratch_header(scratch).inner
+    for i in range(scratch_header(scratch).shape.buffer_count):
+        if (<Buffer*>scratch)[i].capacity > kept:
+            buffer_free(<Buffer*>scratch + i)
 
 
 cdef void scratch_free(void* scratch) noexcept nogil:
-    cdef ScratchHeader* header
+    cdef ScratchHeader* header = scratch_header(scratch)
     scratch_trim(scratch, 0)
-    while scratch != NULL:
-        header = scratch_header(scratch)
-        if header.shape.close != NULL:
-            header.shape.close(scratch)
-        scratch = header.inner
-        free(header)
+    if header.shape.close != NULL:
+        header.shape.close(scratch)
+    free(header)
 
 
-cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
+cdef inline void* take_idle(const Engine* engine) noexcept nogil:
     cdef int64_t address
     cdef size_t i
     for i in range(parallel_limit()):
@@ -155,8 +142,20 @@ cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
     return scratch_new(engine)
 
 
+cdef void* scratch_acquire(const Engine* engine) noexcept nogil:
+    cdef void* scratch = take_idle(engine)
+    if scratch != NULL and engine.inner != NULL:
+        scratch_header(scratch).inner = scratch_acquire(engine.inner)
+        if scratch_header(scratch).inner == NULL:
+            scratch_free(scratch)
+            return NULL
+    return scratch
+
+
 cdef void scratch_release(const Engine* engine, void* scratch) noexcept nogil:
     cdef size_t i
+    if engine.inner != NULL:
+        scratch_release(engine.inner, scratch_header(scratch).inner)
     scratch_trim(scratch, KEPT_BYTES)
     for i in range(parallel_limit()):
         if atomic_replace(&engine.idle_scratch[i], 0, <int64_t>scratch):

@@ -1,7 +1,10 @@
-# The stage is the block of text that a BPE worker has in hand: many short texts or part of a long
+# The stage is the block of text that a worker has in hand: many short texts or part of a long
 # one, copied end to end. It is padded, so that every step may read whole words and blocks.
 
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from .engine cimport Text
 
 
 cdef extern from "classify.h" nogil:
@@ -26,6 +29,8 @@ cdef extern from "classify.h" nogil:
 
 cdef enum:
     STAGE_PADDING = 128
+    MAX_EXCERPTS = 1024
+    MAX_CHARACTER_BYTES = 4
 
 
 cdef struct Stage:
@@ -56,3 +61,31 @@ cdef inline size_t stage_words(const Stage* stage) noexcept nogil:
 
 cdef inline void stage_mark_start(Stage* stage, size_t offset) noexcept nogil:
     stage.starts[offset // 64] |= <uint64_t>1 << offset % 64
+
+
+cdef inline size_t fill_stage(
+    Stage* stage, Excerpt* excerpts, const Text* texts, size_t text_count, size_t skipped
+) noexcept nogil:
+    """Stage as much as fits, from byte `skipped` of the first text. Returns the excerpt count."""
+    cdef size_t size = 0, count = 0, left
+    cdef Excerpt* excerpt
+    while count < min(text_count, <size_t>MAX_EXCERPTS) and size < STAGE_BYTES:
+        excerpt = &excerpts[count]
+        left = texts[count].length - skipped
+        excerpt.offset = size
+        excerpt.size = min(left, STAGE_BYTES - size)
+        if left:
+            excerpt.start = texts[count].data + skipped
+            excerpt.text_stop = excerpt.start + left
+            memcpy(
+                stage.text + size, excerpt.start,
+                min(left, excerpt.size + MAX_CHARACTER_BYTES),
+            )
+        size += excerpt.size
+        count += 1
+        skipped = 0
+    stage.size = size
+    # Stale continuation bytes would make the last character look longer than it is.
+    if size < STAGE_BYTES:
+        memset(stage.text + size, 0, MAX_CHARACTER_BYTES)
+    return count

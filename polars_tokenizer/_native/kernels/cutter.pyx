@@ -1,10 +1,10 @@
 """Read a row's tokens lazily, and count its slices by tokenizing only their edges."""
 
-from ..base.buffer cimport Buffer, buffer_reserve
+from ..base.buffer cimport buffer_reserve
 from ..base.interrupts cimport should_stop
 from ..base.status cimport fail_memory, fail_stopped
-from ..engine.engine cimport Engine
-from ..runtime.tasks cimport worker_locate, worker_tokenize
+from ..engine.engine cimport Engine, Range
+from ..runtime.tasks cimport worker_tokenize, worker_trace
 
 
 cdef enum:
@@ -17,19 +17,16 @@ cdef bint read_to(Cutter* cutter, size_t stop) noexcept nogil:
     cdef Worker* worker = cutter.worker
     cdef size_t start = cutter.frontier, index
     cdef Text part = Text(cutter.row.data + start, stop - start, start > 0)
-    cdef Buffer* ids = &worker.spare
-    cdef uint32_t count
-    ids.size = 0
-    if not worker_tokenize(worker, &part, 1, &count, ids):
+    worker.spare.size = 0
+    if not worker_trace(worker, &part, &worker.spare):
         return False
-    if not buffer_reserve(&worker.state, ids.size):
+    cdef size_t count = worker.spare.size // sizeof(Range)
+    if not buffer_reserve(&worker.state, count * sizeof(uint32_t)):
         return fail_memory(&worker.status)
     cdef uint32_t* ends = <uint32_t*>(worker.state.data + worker.state.size)
-    if not worker_locate(worker, &part, <const uint32_t*>ids.data, count, ends):
-        return False
     for index in range(count):
-        ends[index] += start
-    worker.state.size += ids.size
+        ends[index] = start + (<const Range*>worker.spare.data)[index].stop
+    worker.state.size += count * sizeof(uint32_t)
     cutter.ends = <const uint32_t*>worker.state.data
     cutter.token_count += count
     cutter.frontier = stop

@@ -14,13 +14,15 @@ from ..base.buffer cimport buffer_free, buffer_reserve
 from ..base.compiler cimport unlikely
 from ..base.interrupts cimport should_stop
 from ..base.status cimport (
-    BAD_TYPE, NO_ADVICE, NO_FAILURE, NULL_ADVICE, fail, fail_memory, fail_row, fail_stopped,
+    BAD_TYPE, NO_ADVICE, NO_FAILURE, NULL_ADVICE, Status, fail, fail_memory, fail_row, fail_stopped,
 )
 from ..base.utf8 cimport utf8_valid_prefix
 from ..engine.engine cimport MAX_TEXT_BYTES
 from .call cimport call_load_engine, call_make_parts
 from .request cimport STRICT_ARGUMENT, request_int
-from .tasks cimport ROW_WEIGHT, STEP_WEIGHT, Plan, Task, plan_add, plan_finish, plan_run
+from .tasks cimport (
+    ROW_WEIGHT, STEP_WEIGHT, Plan, Task, plan_add, plan_finish, plan_run, worker_tokenize,
+)
 
 
 cdef enum:
@@ -133,6 +135,29 @@ cdef void read_block(
     block.size = size
 
 
+cdef bint screen_block(Worker* worker, Block* block, bint is_strict) noexcept nogil:
+    """Try the texts one by one. The first that the engine refuses is an error, or all are null."""
+    cdef Status before = worker.status
+    cdef uint32_t count
+    cdef size_t i
+    for i in range(block.size):
+        worker.status.failure, worker.refusal = NO_FAILURE, NULL
+        if worker_tokenize(worker, &block.texts[i], 1, &count, NULL):
+            continue
+        if worker.refusal == NULL:
+            return False
+        if is_strict:
+            worker.status.failure = NO_FAILURE
+            return fail_row(
+                &worker.status, block_row(block, i),
+                NULL_ADVICE if worker.engine.can_refuse else NO_ADVICE, "row {row} %s",
+                worker.refusal,
+            )
+        block.texts[i].length, block.is_null[i], block.has_nulls = 0, True, True
+    worker.status, worker.refusal = before, NULL
+    return True
+
+
 cdef bint measure_block(const Job* job, Worker* worker, const Block* block) noexcept nogil:
     cdef uint32_t* values = job.values + block.first_row
     cdef size_t i
@@ -159,15 +184,23 @@ cdef bint run_task(void* context, Worker* worker, const Task* task, size_t index
     cdef const Job* job = <const Job*>context
     cdef size_t row = task.start
     cdef Block block
+    cdef bint screens = (
+        worker.engine != NULL and worker.engine.can_refuse
+        and not request_int(&job.call.request, STRICT_ARGUMENT)
+    )
     # The rows before a bad one are still processed, since the kernel may fail on one of them.
     while row < task.stop and worker.status.failure == NO_FAILURE:
         if should_stop():
             return fail_stopped(&worker.status)
         read_block(job, worker, task, row, &block)
+        if screens and not screen_block(worker, &block, False):
+            return False
         if job.build != NULL:
             build_block(job, worker, &block, &job.call.parts[index], row - task.start)
         else:
             measure_block(job, worker, &block)
+        if worker.refusal != NULL:
+            screen_block(worker, &block, True)
         row += block.size
     return worker.status.failure == NO_FAILURE
 

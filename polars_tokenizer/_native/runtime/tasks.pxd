@@ -35,6 +35,8 @@ cdef struct Worker:
     const Engine* engine
     void* scratch
     Status status
+    # If the failure is that the engine refused a text, its reason.
+    const char* refusal
     # For the kernel to use as it likes from task to task. They are freed with the call's workers.
     Buffer state
     Buffer spare
@@ -63,10 +65,8 @@ cdef bint worker_tokenize(
     Worker* worker, const Text* texts, size_t text_count, uint32_t* counts, Buffer* ids
 ) noexcept nogil
 
-# Write where each of a text's own `ids` ends in it.
-cdef bint worker_locate(
-    Worker* worker, const Text* text, const uint32_t* ids, size_t count, uint32_t* ends
-) noexcept nogil
+# `Engine.trace` with the worker's scratch.
+cdef bint worker_trace(Worker* worker, const Text* text, Buffer* ranges) noexcept nogil
 
 # Give the worker's scratch back to its engine. `plan_run` does this after each task.
 cdef void worker_rest(Worker* worker) noexcept nogil

@@ -7,9 +7,11 @@ from libc.string cimport memset
 from ..base.buffer cimport buffer_free
 from ..base.interrupts cimport should_stop
 from ..base.parallel cimport parallel_limit, parallel_run, parallel_workers
-from ..base.status cimport NO_FAILURE, fail_memory, status_merge
+from ..base.status cimport BAD_VALUE, NO_FAILURE, fail, fail_memory, status_merge
 from ..base.threads cimport atomic_exchange, atomic_load
-from ..engine.engine cimport CONTINUES, engine_locate, scratch_acquire, scratch_release
+from ..engine.engine cimport (
+    CONTINUES, engine_trace, refuse_text, scratch_acquire, scratch_release, take_refusal,
+)
 
 
 cdef enum:
@@ -34,6 +36,7 @@ cdef struct Part:
     uint32_t count
     Buffer ids
     bint is_done
+    const char* refusal
 
 
 cdef struct PartRun:
@@ -95,6 +98,13 @@ cdef void worker_rest(Worker* worker) noexcept nogil:
         worker.scratch = NULL
 
 
+cdef bint fail_engine(Worker* worker) noexcept nogil:
+    worker.refusal = take_refusal()
+    if worker.refusal == NULL:
+        return fail_memory(&worker.status)
+    return fail(&worker.status, BAD_VALUE, "the text %s", worker.refusal)
+
+
 cdef bint worker_tokenize(
     Worker* worker, const Text* texts, size_t text_count, uint32_t* counts, Buffer* ids
 ) noexcept nogil:
@@ -110,7 +120,7 @@ cdef bint worker_tokenize(
                 return False
             worker_rest(worker)
             if not tokenize_shared(worker.engine, &texts[i], &counts[i], ids):
-                return fail_memory(&worker.status)
+                return fail_engine(worker)
             start = i + 1
     return tokenize_alone(worker, texts + start, text_count - start, counts + start, ids)
 
@@ -128,16 +138,13 @@ cdef bint tokenize_alone(
         return True
     return take_scratch(worker) and (
         worker.engine.tokenize(worker.engine, worker.scratch, texts, text_count, counts, ids)
-        or fail_memory(&worker.status)
+        or fail_engine(worker)
     )
 
 
-cdef bint worker_locate(
-    Worker* worker, const Text* text, const uint32_t* ids, size_t count, uint32_t* ends
-) noexcept nogil:
+cdef bint worker_trace(Worker* worker, const Text* text, Buffer* ranges) noexcept nogil:
     return take_scratch(worker) and (
-        engine_locate(worker.engine, worker.scratch, text, ids, count, ends)
-        or fail_memory(&worker.status)
+        engine_trace(worker.engine, worker.scratch, text, ranges) or fail_engine(worker)
     )
 
 
@@ -164,6 +171,7 @@ cdef void tokenize_part(void* context, size_t task, size_t worker) noexcept nogi
         part.is_done = run.engine.tokenize(
             run.engine, scratch, &part.text, 1, &part.count, &part.ids if run.wants_ids else NULL
         )
+        part.refusal = take_refusal()
         scratch_release(run.engine, scratch)
 
 
@@ -186,7 +194,7 @@ cdef bint tokenize_shared(
     count[0] = 0
     for i in range(part_count):
         count[0] += parts[i].count
-        ok = ok and parts[i].is_done
+        ok = ok and (parts[i].is_done or refuse_text(parts[i].refusal))
         if ids != NULL and i > 0:
             ok = ok and buffer_append(ids, parts[i].ids.data, parts[i].ids.size)
             buffer_free(&parts[i].ids)

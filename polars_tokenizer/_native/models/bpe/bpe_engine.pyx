@@ -6,27 +6,23 @@ from libc.string cimport memcpy, memset
 from ...base.buffer cimport Buffer, buffer_empty, buffer_free
 from ...base.interrupts cimport should_stop, should_stop_at
 from ...base.unicode cimport CODE_POINTS, Character, character_at, is_continuation
+from ...engine.cache cimport shared_entries_free
 from ...engine.engine cimport (
-    VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary, no_restart,
+    VOCABULARY_PADDING, Engine, EngineOwner, Range, ScratchShape, Text, Vocabulary, no_restart,
+    trace_by_sizes,
 )
 from ...engine.lexicon cimport Lexicon, Words, words_longest
-from ...engine.stage cimport STAGE_BYTES, Excerpt, Stage
+from ...engine.stage cimport MAX_CHARACTER_BYTES, MAX_EXCERPTS, Excerpt, Stage, fill_stage
 from ...engine.vocabulary cimport checked_vocabulary
 from ...split.pattern cimport (
     CL100K, DEEPSEEK, GPT2, KIMI, O200K, TEKKEN, UNSPANNED, WHOLE, Pattern, always_splits,
     piece_end, splits_before,
 )
 from ...split.splitter cimport split_stage
-from .cache cimport shared_entries_free
 from .merge cimport merge_kept, merge_plainly
 from .pair_table cimport NO_ID, Merges, merges_build, merges_free
 from .resolver cimport resolve_stage, resolver_free, resolver_new
 from .seams cimport Seams, cut_stage, seams_add_dropped, seams_add_vocabulary
-
-
-cdef enum:
-    MAX_EXCERPTS = 1024
-    MAX_CHARACTER_BYTES = 4
 
 
 cdef struct Tables:
@@ -54,34 +50,6 @@ cdef bint scratch_open(const Engine* engine, void* worker) noexcept nogil:
 
 cdef void scratch_close(void* scratch) noexcept nogil:
     resolver_free((<Scratch*>scratch).resolver)
-
-
-cdef inline size_t fill_stage(
-    Scratch* scratch, const Text* texts, size_t text_count, size_t skipped
-) noexcept nogil:
-    """Stage as much as fits, from byte `skipped` of the first text. Returns the excerpt count."""
-    cdef size_t size = 0, count = 0, left
-    cdef Excerpt* excerpt
-    while count < min(text_count, <size_t>MAX_EXCERPTS) and size < STAGE_BYTES:
-        excerpt = &scratch.excerpts[count]
-        left = texts[count].length - skipped
-        excerpt.offset = size
-        excerpt.size = min(left, STAGE_BYTES - size)
-        if left:
-            excerpt.start = texts[count].data + skipped
-            excerpt.text_stop = excerpt.start + left
-            memcpy(
-                scratch.stage.text + size, excerpt.start,
-                min(left, excerpt.size + MAX_CHARACTER_BYTES),
-            )
-        size += excerpt.size
-        count += 1
-        skipped = 0
-    scratch.stage.size = size
-    # Stale continuation bytes would make the last character look longer than it is.
-    if size < STAGE_BYTES:
-        memset(scratch.stage.text + size, 0, MAX_CHARACTER_BYTES)
-    return count
 
 
 cdef size_t add_long_piece(
@@ -113,7 +81,7 @@ cdef bint tokenize(
     if text_count:
         memset(counts, 0, text_count * sizeof(uint32_t))
     while row < text_count:
-        staged = fill_stage(scratch, texts + row, text_count - row, done)
+        staged = fill_stage(&scratch.stage, scratch.excerpts, texts + row, text_count - row, done)
         split_stage(&tables.pattern, &scratch.stage, scratch.excerpts, staged)
         if tables.unmerged != NULL:
             memcpy(scratch.stage.uncut_starts, scratch.stage.starts, sizeof(scratch.stage.starts))
@@ -170,20 +138,22 @@ cdef size_t restart_unspanned(
     return start
 
 
-cdef bint locate_past_dropped(
-    const Engine* engine, void* scratch, const Text* text, const uint32_t* ids, size_t count,
-    uint32_t* ends,
+cdef bint trace_past_dropped(
+    const Engine* engine, void* scratch, const Text* text, Buffer* ranges
 ) noexcept nogil:
     """A dropped byte goes with the token after it, so that no token reaches past a restart."""
     cdef const uint8_t* is_dropped = &(<const Tables*>engine.tables).merges.is_dropped[0]
-    cdef const uint32_t* offsets = engine.vocabulary.offsets
-    cdef size_t at = 0, index, left
-    for index in range(count):
-        left = offsets[ids[index] + 1] - offsets[ids[index]]
+    cdef size_t first = ranges.size // sizeof(Range), at = 0, index, left
+    cdef Range* token
+    if not trace_by_sizes(engine, scratch, text, ranges):
+        return False
+    for index in range(first, ranges.size // sizeof(Range)):
+        token = <Range*>ranges.data + index
+        left, token.start = token.stop - token.start, at
         while at < text.length and left:
             left -= not is_dropped[text.data[at]]
             at += 1
-        ends[index] = at
+        token.stop = at
     return True
 
 
@@ -254,7 +224,7 @@ cdef class BpeEngine(EngineOwner):
         self.engine.restart_reach = MAX_CHARACTER_BYTES
         self.engine.scratch = ScratchShape(sizeof(Scratch), 0, scratch_open, scratch_close)
         if tables.merges.drops_bytes:
-            self.engine.locate = locate_past_dropped
+            self.engine.trace = trace_past_dropped
         if tables.pattern.family == UNSPANNED:
             if tables.merges.drops_bytes or unmerged is not None:
                 raise ValueError("without a split pattern, every token must come from merging")

@@ -9,17 +9,17 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy
 
 from ...base.buffer cimport Buffer, buffer_free, buffer_reserve
-from ...base.compiler cimport bit_count, load64, prefetch, unlikely
+from ...base.compiler cimport bit_count, prefetch, unlikely
 from ...base.pages cimport pages_free
+from ...engine.cache cimport (
+    ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key,
+    KeyShapes, Record, RecordKey, cache_prepare, entries_add, entries_find, fill_key_shapes,
+    key_count, key_home, key_load, key_of, keys_can_be_shared, record_ids, record_key_set,
+    record_matches, records_add, records_bucket, records_candidate,
+)
 from ...engine.lexicon cimport Words, words_longest
 from ...engine.stage cimport STAGE_BYTES, STAGE_PADDING, STAGE_WORDS, Excerpt, Stage
 from ...split.splitter cimport list_bits
-from .cache cimport (
-    ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key, Record,
-    RecordKey, cache_prepare, entries_add, entries_find, key_count, key_home, key_load,
-    keys_can_be_shared, record_ids, record_key_set, record_matches, records_add, records_bucket,
-    records_candidate,
-)
 from .merge cimport (
     MAX_SEGMENTS, MAX_SEGMENT_BYTES, Segment, merge_kept, merge_segments, segment_ids,
 )
@@ -65,33 +65,8 @@ cdef struct Resolver:
     Buffer long_ids
 
 
-cdef struct KeyShapes:
-    # By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
-    # Covering every size saves a test for each piece, and the zeros are never written.
-    uint64_t low_masks[STAGE_BYTES + 1]
-    uint64_t high_masks[STAGE_BYTES + 1]
-    uint64_t size_bits[STAGE_BYTES + 1]
-
-
 cdef KeyShapes key_shapes
-
-
-cdef void fill_key_shapes() noexcept:
-    cdef size_t size
-    for size in range(1, MAX_ENTRY_BYTES + 1):
-        key_shapes.low_masks[size] = ~<uint64_t>0 >> (64 - 8 * min(size, 8))
-        key_shapes.high_masks[size] = ((<uint64_t>1 << (8 * (max(size, 8) - 8))) - 1) << 8
-        key_shapes.size_bits[size] = size << 4
-
-
-fill_key_shapes()
-
-
-cdef inline Key key_of(const uint8_t* piece, size_t size) noexcept nogil:
-    cdef Key key
-    key.low = load64(piece) & key_shapes.low_masks[size]
-    key.high = (load64(piece + 7) & key_shapes.high_masks[size]) | key_shapes.size_bits[size]
-    return key
+fill_key_shapes(&key_shapes)
 
 
 cdef void* resolver_new(
@@ -120,7 +95,7 @@ cdef inline void remember(
 ) noexcept nogil:
     """Cache a staged piece. When encoding, its ids must be in place."""
     cdef const uint32_t* ids = NULL
-    cdef Key key = key_of(piece, size)
+    cdef Key key = key_of(&key_shapes, piece, size)
     cdef RecordKey record_key
     cdef Entry entry
     entry.key = key
@@ -233,7 +208,7 @@ cdef bint resolve_by_records(
     for index in range(piece_count):
         text = self.text + self.offsets[pieces[index]]
         size = self.offsets[pieces[index] + 1] - self.offsets[pieces[index]]
-        record_key_set(&keys[index], text, size, key_of(text, size))
+        record_key_set(&keys[index], text, size, key_of(&key_shapes, text, size))
         prefetch(records_bucket(self.cache, &keys[index]))
     for index in range(piece_count):
         record = records_candidate(self.cache, &keys[index])
@@ -269,7 +244,7 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
 
     for index in range(count):
         start, stop = stop, offsets[index + 1]
-        keys[index] = key = key_of(text + start, stop - start)
+        keys[index] = key = key_of(&key_shapes, text + start, stop - start)
         homes[index] = entry = entries + key_home(key, bits)
         prefetch(entry)
     for index in range(count):

@@ -1,4 +1,4 @@
-# A worker's memory of merged pieces. It starts empty and small, so that a small job touches
+# A worker's memory of tokenized pieces. It starts empty and small, so that a small job touches
 # little memory, and grows once. Whole keys are always compared, and a lookup reads a fixed number
 # of slots, so no text can make it wrong or slow.
 #
@@ -11,9 +11,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from ...base.compiler cimport load64
-from ...base.pages cimport pages_free, pages_new
-from ...base.threads cimport atomic_load, atomic_replace
+from ..base.compiler cimport load64
+from ..base.pages cimport pages_free, pages_new
+from ..base.threads cimport atomic_load, atomic_replace
+from .stage cimport STAGE_BYTES
 
 
 cdef enum:
@@ -93,6 +94,30 @@ cdef struct RecordKey:
     uint64_t hash
     const uint8_t* piece
     size_t size
+
+
+cdef struct KeyShapes:
+    # By a piece's size. Pieces too long for an entry get the zero key, whose count is always 0.
+    # Covering every size saves a test for each piece, and the zeros are never written.
+    uint64_t low_masks[STAGE_BYTES + 1]
+    uint64_t high_masks[STAGE_BYTES + 1]
+    uint64_t size_bits[STAGE_BYTES + 1]
+
+
+cdef inline void fill_key_shapes(KeyShapes* shapes) noexcept nogil:
+    """`shapes` must be all zeros."""
+    cdef size_t size
+    for size in range(1, MAX_ENTRY_BYTES + 1):
+        shapes.low_masks[size] = ~<uint64_t>0 >> (64 - 8 * min(size, 8))
+        shapes.high_masks[size] = ((<uint64_t>1 << (8 * (max(size, 8) - 8))) - 1) << 8
+        shapes.size_bits[size] = size << 4
+
+
+cdef inline Key key_of(const KeyShapes* shapes, const uint8_t* piece, size_t size) noexcept nogil:
+    cdef Key key
+    key.low = load64(piece) & shapes.low_masks[size]
+    key.high = (load64(piece + 7) & shapes.high_masks[size]) | shapes.size_bits[size]
+    return key
 
 
 cdef inline size_t key_home(Key key, unsigned bits) noexcept nogil:
@@ -263,7 +288,8 @@ cdef inline void records_add(
     Cache* cache, const RecordKey* key, size_t count, const uint32_t* ids
 ) noexcept nogil:
     """`ids` is NULL in a cache for counting."""
-    cdef size_t largest = sizeof(Record) + (MAX_RECORD_BYTES + 1) * (1 + sizeof(uint32_t))
+    # With room to read a whole entry's ids from the end of any record.
+    cdef size_t largest = sizeof(Record) + (MAX_RECORD_BYTES + 1) * (1 + sizeof(uint32_t)) + 16
     if cache.arena_used + largest > (<size_t>ARENA_BYTES << cache.bits):
         memset(cache.index, 0, <size_t>INDEX_BYTES << cache.bits)
         cache.arena_used = 0

@@ -1,0 +1,5 @@
+"""The owner of a divider."""
+
+
+cdef class DividerOwner:
+    """Keeps a divider's tables alive."""
