@@ -22,7 +22,7 @@ _DROP_FIRST_SPACE = decoders.StripDecoder(" ", 1, 0)
 def lower(stages: Stages) -> tuple[Stages, Stages]:
     """Return the stages to encode by, and those to decode by."""
     model = stages.model
-    if not isinstance(model, Bpe) or model.prefix or model.suffix:
+    if not isinstance(model, Bpe) or model.prefix or model.suffix or model.whole_ids:
         return stages, stages
     if lowered := _lower_byte_level(stages, model):
         joins = set(stages.decoders or ()) <= {decoders.ByteLevelDecoder()}

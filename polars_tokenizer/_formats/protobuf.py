@@ -1,7 +1,5 @@
 """Just enough of the Protocol Buffers wire format to read a file whose schema is known."""
 
-from collections.abc import Iterator
-
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 _MAX_VARINT_BYTES = 10
@@ -15,7 +13,9 @@ class Message:
     def __init__(self, content: bytes) -> None:
         self._numbers: dict[int, int] = {}
         self._strings: dict[tuple[int, int], list[bytes]] = {}
-        for field, wire_type, value in _fields(content):
+        at = 0
+        while at < len(content):
+            field, wire_type, value, at = read_field(content, at)
             if isinstance(value, int):
                 self._numbers[field] = value
             else:
@@ -35,24 +35,21 @@ class Message:
         return Message(b"".join(self.repeated(field)))
 
 
-def _fields(content: bytes) -> Iterator[tuple[int, int, int | bytes]]:
-    at = 0
-    while at < len(content):
-        key, at = _varint(content, at)
-        field, wire_type = divmod(key, 8)
-        if field == 0 or wire_type not in (VARINT, FIXED64, BYTES, FIXED32):
-            raise ValueError("the file is damaged: it holds a field of no known kind")
-        if wire_type in _FIXED_SIZES:
-            number = _FIXED_SIZES[wire_type]
-        else:
-            number, at = _varint(content, at)
-        if wire_type == VARINT:
-            yield field, wire_type, number
-        elif at + number <= len(content):
-            yield field, wire_type, content[at : at + number]
-            at += number
-        else:
-            raise ValueError("the file is damaged or cut short: a field runs past its end")
+def read_field(content: bytes, at: int) -> tuple[int, int, int | bytes, int]:
+    """Return the number, wire type and value of the field at `at`, and where it ends."""
+    key, at = _varint(content, at)
+    field, wire_type = divmod(key, 8)
+    if field == 0 or wire_type not in (VARINT, FIXED64, BYTES, FIXED32):
+        raise ValueError("the file is damaged: it holds a field of no known kind")
+    if wire_type in _FIXED_SIZES:
+        number = _FIXED_SIZES[wire_type]
+    else:
+        number, at = _varint(content, at)
+    if wire_type == VARINT:
+        return field, wire_type, number, at
+    if at + number > len(content):
+        raise ValueError("the file is damaged or cut short: a field runs past its end")
+    return field, wire_type, content[at : at + number], at + number
 
 
 def _varint(content: bytes, at: int) -> tuple[int, int]:

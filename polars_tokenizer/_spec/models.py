@@ -23,7 +23,7 @@ class Vocabulary(Node, kind="vocabulary"):
         """Of equal spellings, the last counts."""
         ids = dict(zip(self.spellings, range(len(self.spellings)), strict=True))
         ids.pop("", None)
-        return ids | {"": id for id in self.empty_ids}
+        return ids | {"": self.empty_ids[-1]} if self.empty_ids else ids
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pytest
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from polars_tokenizer import Tokenizer
+from polars_tokenizer import Tokenizer, _formats
+from polars_tokenizer._spec.stages import FIRST_TEXT
 from support import assert_rows_equal
 from texts import SENTENCES, document, mixed_rows
 from tools.open_tokenizers import MODEL_NAMES
@@ -35,8 +36,26 @@ VARIANTS = {
     "user-defined": {"user_defined_symbols": ("[REF]", "[REF]]", "he", "\n", "\n\n", "猫")},
     "user-defined runs": {"user_defined_symbols": ("▁▁", "▁▁▁", "▁▁▁▁", "\n")},
 }
+# The trainer's defaults.
+NORMALIZING = {
+    "normalization_rule_name": "nmt_nfkc",
+    "remove_extra_whitespaces": True,
+    "byte_fallback": False,
+}
+USER_DEFINED = ("[REF]", "[REF]]", "he", "a▁", "猫", "ﬁ")
+for kind in ("bpe", "unigram"):
+    base = {"model_type": kind, **NORMALIZING}
+    VARIANTS |= {
+        f"normalizing {kind}": base,
+        f"{kind} with bytes": base | {"byte_fallback": True, "user_defined_symbols": USER_DEFINED},
+        f"{kind} across words": base | VARIANTS["across words"] | VARIANTS["control"],
+        f"{kind} without prefix": base
+        | {"add_dummy_prefix": False, "byte_fallback": kind == "bpe"},
+        f"{kind} with suffix": base | {"treat_whitespace_as_suffix": True},
+    }
 ATOMS = [" ", " ", "  ", " " * 7, "▁", "a", "the", "\n", "猫", "𠀀", "<s>", "<unk>", "<0x41>"]
 ATOMS += ["[INST]", "[REF]", "[/REF]", "]", "[REFERENCE_DOC_1]", "[REFERENCE_DOC_1"]
+ATOMS += ["ﬁ", "ｶﾞ", "\u1112\u1161\u11ab", "\u200b"]
 
 
 @cache
@@ -69,11 +88,16 @@ def load(tmp_path):
     return from_content
 
 
-def assert_as_reference(tokenizer, content, rows):
+def assert_ids_as_reference(tokenizer, content, rows):
     reference = SentencePieceProcessor(model_proto=content)
     expected = [reference.encode(row) for row in rows]
     assert_rows_equal(tokenizer.encode_batch(rows), expected, rows)
     assert_rows_equal(tokenizer.count_batch(rows), list(map(len, expected)), rows)
+    return reference, expected
+
+
+def assert_as_reference(tokenizer, content, rows):
+    reference, expected = assert_ids_as_reference(tokenizer, content, rows)
     decoded = [reference.decode(ids) for ids in expected]
     assert_rows_equal(tokenizer.decode_batch(expected), decoded, rows)
     assert tokenizer.vocab_size == reference.vocab_size()
@@ -115,6 +139,63 @@ def test_any_scores_and_tied_runs_of_spaces(load, seed):
     assert_as_reference(load(content), content, rows + [" " * count for count in range(200)])
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_any_unigram_pieces(load, seed):
+    """Tenths tie or not by how their sums round, and large scores make the sums start again."""
+    rng = random.Random(seed)
+    model = ModelProto()
+    model.trainer_spec.byte_fallback = has_bytes = rng.random() < 0.5
+    model.normalizer_spec.remove_extra_whitespaces = rng.random() < 0.5
+    model.normalizer_spec.escape_whitespaces = rng.random() < 0.8
+    model.pieces.add(piece="<unk>", type=Piece.UNKNOWN)
+    model.pieces.add(piece="z", score=-1)
+    for byte in range(256 * has_bytes):
+        model.pieces.add(piece=f"<0x{byte:02X}>", type=Piece.BYTE)
+    scale = rng.choice([0.1, 0.1, 0.03, 1, 777.7, 12345.6])
+    kinds = [Piece.NORMAL] * 12 + [Piece.USER_DEFINED, Piece.UNUSED, Piece.CONTROL]
+    for word in sorted({"".join(rng.choices("ab▁é", k=rng.randint(1, 4))) for _ in range(80)}):
+        model.pieces.add(piece=word, score=scale * rng.randint(-9, 1), type=rng.choice(kinds))
+    content = model.SerializeToString()
+    atoms = [*"ab é" * 5, "猫", "<unk>", "<0x41>"]
+    rows = ["".join(rng.choices(atoms, k=rng.choice([3, 30, 1500]))) for _ in range(40)]
+    assert_ids_as_reference(load(content), content, rows)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_bpe_pieces_without_byte_fallback(load, seed):
+    rng = random.Random(seed)
+    model = ModelProto()
+    model.trainer_spec.model_type = model.trainer_spec.BPE
+    model.normalizer_spec.remove_extra_whitespaces = rng.random() < 0.5
+    model.pieces.add(piece="<unk>", type=Piece.UNKNOWN)
+    model.pieces.extend(Piece(piece=character) for character in "ab▁é")
+    words = {
+        rng.choice("ab▁é") + "".join(rng.choices("abé", k=rng.randint(1, 3))) for _ in range(60)
+    }
+    words = sorted(words | set(rng.choice([[], ["a▁", "▁▁", "b▁a"]])))
+    kinds = [Piece.NORMAL] * 20 + [Piece.USER_DEFINED, Piece.CONTROL]
+    for word, score in zip(words, rng.sample(range(-100, 0), len(words)), strict=True):
+        model.pieces.add(piece=word, score=score, type=rng.choice(kinds))
+    content = model.SerializeToString()
+    rows = ["".join(rng.choices("aaabbb éé猫", k=rng.randrange(60))) for _ in range(200)]
+    assert_ids_as_reference(load(content), content, rows)
+
+
+def test_named_tokens_and_templates(tmp_path):
+    def stages_of(**options):
+        (tmp_path / "tokenizer.model").write_bytes(trained(**options))
+        return _formats.load(tmp_path / "tokenizer.model")
+
+    bpe = stages_of()
+    names = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+    assert dict(bpe.usage.named_tokens) == names
+    assert bpe.template.single == ((1, 0), (FIRST_TEXT, 0))
+    unigram = stages_of(model_type="unigram", bos_id=-1, pad_id=1, eos_piece="[END]")
+    names = {"unk_token": "<unk>", "eos_token": "[END]", "pad_token": "<pad>"}
+    assert dict(unigram.usage.named_tokens) == names
+    assert unigram.template.single == ((FIRST_TEXT, 0), (2, 0))
+
+
 def test_control_pieces_are_special_and_never_come_from_text(load):
     tokenizer = load(trained(**VARIANTS["control"]))
     special = dict(tokenizer.special_tokens())
@@ -131,12 +212,7 @@ def test_a_pickle_needs_no_file(load, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"model_type": "unigram"}, "Unigram"),
         ({"model_type": "char"}, "character model"),
-        ({"normalization_rule_name": "nmt_nfkc"}, "precompiled_charsmap.*nmt_nfkc"),
-        ({"remove_extra_whitespaces": True}, "remove_extra_whitespaces"),
-        ({"byte_fallback": False}, "byte_fallback"),
-        ({"treat_whitespace_as_suffix": True}, "treat_whitespace_as_suffix"),
         ({"user_defined_symbols": ("▁x",)}, "user-defined piece.*▁x"),
         ({"user_defined_symbols": ("▁▁", "▁▁▁▁")}, "user-defined piece.*▁▁▁▁"),
         ({"user_defined_symbols": tuple("=" * n for n in range(1, 66))}, "start alike"),
