@@ -3,6 +3,7 @@
 import itertools
 import random
 from array import array
+from functools import cache
 
 import pytest
 import tokenizers
@@ -28,10 +29,14 @@ PARTS = [
 ]
 
 
-def pieces_of(name, text):
+@cache
+def oracle_of(name):
     splits = [pre_tokenizers.Split(tokenizers.Regex(each), "isolated") for each in SEQUENCES[name]]
-    pieces = pre_tokenizers.Sequence(splits).pre_tokenize_str(text)
-    return [piece.encode() for piece, _ in pieces]
+    return pre_tokenizers.Sequence(splits)
+
+
+def pieces_of(name, text):
+    return [piece.encode() for piece, _ in oracle_of(name).pre_tokenize_str(text)]
 
 
 def engine_of(name, pieces):

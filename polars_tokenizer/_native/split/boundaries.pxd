@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from ..base.compiler cimport highest_bit, load64, lowest_bit, unlikely
 from ..engine.stage cimport Planes
-from .pattern cimport CL100K, DEEPSEEK, GPT2, KIMI, TEKKEN, Pattern, contraction_size
+from .pattern cimport CL100K, DEEPSEEK, KIMI, O200K, TEKKEN, Pattern, contraction_size
 
 
 cdef enum:
@@ -25,6 +25,21 @@ cdef struct Window:
     uint64_t inside
     # The window reaches the end of the text.
     bint is_final
+
+
+# These select one of two copies of a function, so that tiktoken's three families pay nothing for
+# their relatives: Tekken, Kimi and DeepSeek.
+cdef struct Original:
+    char unused
+
+
+cdef struct Relative:
+    char unused
+
+
+ctypedef fused Variant:
+    Original
+    Relative
 
 
 cdef inline uint64_t _read(const Window* window, const uint64_t* plane) noexcept nogil:
@@ -164,8 +179,11 @@ cdef inline uint64_t _cl100k_starts(const Pattern* pattern, const Window* window
 
 
 cdef inline uint64_t _o200k_starts(
-    const Pattern* pattern, Window* window, int family
+    const Pattern* pattern, Window* window, Variant* variant
 ) noexcept nogil:
+    cdef int family = O200K
+    if Variant is Relative:
+        family = pattern.family
     cdef const Planes* planes = window.planes
     cdef uint64_t mark = _read(window, planes.mark)
     cdef uint64_t upper = _read(window, planes.upper) | mark
@@ -252,16 +270,21 @@ cdef inline uint64_t _deepseek_starts(const Pattern* pattern, const Window* wind
     return _space_starts(pattern, window, starts, space, newline, digit | apart)
 
 
-cdef inline uint64_t window_starts(const Pattern* pattern, Window* window) noexcept nogil:
+cdef inline uint64_t window_starts(
+    const Pattern* pattern, Window* window, Variant* variant
+) noexcept nogil:
     """The starts of pieces in the window.
 
     If `window.is_final` holds afterwards these are all of them. Otherwise they are all of them up
     to the last one given, from which the next window goes on.
     """
-    if pattern.family == CL100K:
-        return _cl100k_starts(pattern, window)
-    if pattern.family == GPT2:
+    if Variant is Relative:
+        if pattern.family == DEEPSEEK:
+            return _deepseek_starts(pattern, window)
+        return _o200k_starts(pattern, window, variant)
+    else:
+        if pattern.family == O200K:
+            return _o200k_starts(pattern, window, variant)
+        if pattern.family == CL100K:
+            return _cl100k_starts(pattern, window)
         return _gpt2_starts(pattern, window)
-    if pattern.family == DEEPSEEK:
-        return _deepseek_starts(pattern, window)
-    return _o200k_starts(pattern, window, pattern.family)

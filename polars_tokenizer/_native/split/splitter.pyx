@@ -8,8 +8,8 @@ from libc.string cimport memcpy, memset
 from ..base.compiler cimport highest_bit, load32, unlikely
 from ..base.unicode cimport character_at
 from ..engine.stage cimport STAGE_WORDS, Excerpt, Planes, Stage, stage_mark_start, stage_words
-from .boundaries cimport WINDOW_BYTES, Window, window_starts
-from .pattern cimport DEEPSEEK, KIMI, UNSPANNED, WHOLE, Pattern, piece_end, splits_before
+from .boundaries cimport WINDOW_BYTES, Original, Relative, Variant, Window, window_starts
+from .pattern cimport DEEPSEEK, KIMI, TEKKEN, UNSPANNED, WHOLE, Pattern, piece_end, splits_before
 
 
 cdef extern from "cpu.h" nogil:
@@ -84,7 +84,7 @@ cdef void classify_stage(const uint8_t* classes, Stage* stage) noexcept nogil:
 
 
 cdef inline size_t split_excerpt(
-    const Pattern* pattern, Stage* stage, const Excerpt* excerpt
+    const Pattern* pattern, Stage* stage, const Excerpt* excerpt, Variant* variant
 ) noexcept nogil:
     """Mark the excerpt's pieces, and return the bytes of those that end within it."""
     cdef Window window
@@ -98,7 +98,7 @@ cdef inline size_t split_excerpt(
         window.text = excerpt.start + done
         window.inside = (<uint64_t>1 << size) - 1
         window.is_final = window.text + size == window.text_stop
-        starts = window_starts(pattern, &window) | 1
+        starts = window_starts(pattern, &window, variant) | 1
         stage.starts[window.offset // 64] |= starts << window.offset % 64
         stage.starts[window.offset // 64 + 1] |= starts >> 1 >> 63 - window.offset % 64
         if window.is_final:
@@ -110,6 +110,17 @@ cdef inline size_t split_excerpt(
                 break
         done += step
     return done
+
+
+cdef void split_relative(
+    const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
+) noexcept nogil:
+    cdef size_t index
+    classify_stage(pattern.classes, stage)
+    if pattern.family != TEKKEN:
+        classifier.classify_more(stage.text, stage.wide_classes, stage_words(stage), &stage.planes)
+    for index in range(excerpt_count):
+        excerpts[index].size = split_excerpt(pattern, stage, excerpts + index, <Relative*>NULL)
 
 
 cdef void split_unspanned(
@@ -155,14 +166,12 @@ cdef void split_stage(
         split_unspanned(pattern, stage, excerpts, excerpt_count)
     elif pattern.family == WHOLE:
         split_whole(stage, excerpts, excerpt_count)
+    elif pattern.family in (TEKKEN, KIMI, DEEPSEEK):
+        split_relative(pattern, stage, excerpts, excerpt_count)
     else:
         classify_stage(pattern.classes, stage)
-        if pattern.family == DEEPSEEK or pattern.family == KIMI:
-            classifier.classify_more(
-                stage.text, stage.wide_classes, stage_words(stage), &stage.planes
-            )
         for index in range(excerpt_count):
-            excerpts[index].size = split_excerpt(pattern, stage, excerpts + index)
+            excerpts[index].size = split_excerpt(pattern, stage, excerpts + index, <Original*>NULL)
     stage.size = excerpts[excerpt_count - 1].offset + excerpts[excerpt_count - 1].size
     stage_mark_start(stage, stage.size)
 
