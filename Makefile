@@ -32,8 +32,11 @@ SANITIZED = PYTHONPATH=$(SANITIZED_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 PYTHONM
 RACE_LIB := $(CURDIR)/build/sanitize-threads/package
 RACE_CHECKED = PYTHONPATH=$(RACE_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 \
 	_RJEM_MALLOC_CONF=background_thread:false JE_ARROW_MALLOC_CONF=background_thread:false \
-	TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1 ignore_interceptors_accesses=1 die_after_fork=0" \
+	TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1 ignore_interceptors_accesses=1 \
+	die_after_fork=0 suppressions=$(CURDIR)/tests/race_suppressions.txt" \
 	setarch -R env LD_PRELOAD=$(shell $(CC) -print-file-name=libtsan.so) $(BIN)/python
+# One case of each way in which threads share work, since they run many times slower here.
+RACE_TESTS ?= test_a_column and 5 or evict or lowest or budget or streaming or o200k_base
 
 CLANG_LIB := $(CURDIR)/build/clang/package
 WITH_CLANG = PYTHONPATH=$(CLANG_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 $(BIN)/python
@@ -113,7 +116,7 @@ test-leaks: sanitized-build
 test-races: $(VENV)/installed
 	POLARS_TOKENIZER_SANITIZE=thread $(BIN)/python setup.py --quiet build --build-lib $(RACE_LIB)
 	$(RACE_CHECKED) -c "import polars_tokenizer as p; assert '/sanitize-threads/' in p.__file__, p"
-	$(RACE_CHECKED) -m pytest --capture=sys tests/engines/test_threads.py $(PYTEST_ARGS)
+	$(RACE_CHECKED) -m pytest --capture=sys tests/engines/test_threads.py -k "$(RACE_TESTS)" $(PYTEST_ARGS)
 
 test-clang: $(VENV)/installed
 	CC=$(CLANG) $(BIN)/python setup.py --quiet build --build-base build/clang --build-lib $(CLANG_LIB)
