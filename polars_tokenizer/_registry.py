@@ -2,7 +2,7 @@
 
 A reference says what the engine's content is, never where it lives in memory. A bundled
 vocabulary's reference is its name. Any other is a hash of the content, and then, if the tokenizer
-came from a file, a space and the JSON that tells another process how to load it again.
+came from a file or folder, a space and the JSON that tells another process how to load it again.
 """
 
 import json
@@ -71,8 +71,8 @@ def _not_a_name(value: object) -> str:
     refusal = "tokenizer must be a name or a Tokenizer"
     if library in ("tokenizers", "transformers"):
         return (
-            f"{refusal} of this package, not {library}' {kind.__name__}; save it as a "
-            "tokenizer.json and load that with Tokenizer.from_file"
+            f"{refusal} of this package, not {library}' {kind.__name__}; convert it with "
+            "Tokenizer.from_huggingface"
         )
     if library == "tiktoken":
         return f"{refusal}, not tiktoken's {kind.__name__}; pass its name"
@@ -136,13 +136,13 @@ def _load_engine(reference: str) -> EngineOwner:
             "and build the query with the tokenizer that from_file gives"
         )
 
-    from ._formats import load
+    from ._formats import load_file_or_folder
 
     path, pattern, settings = json.loads(origin)
     # The advice comes first, since a long message is cut short on its way through Polars.
     advice = f"cannot reload the query's tokenizer; restore its file, or {_UNPICKLE_ADVICE}"
     try:
-        spec = load(path, pattern=pattern)
+        spec = load_file_or_folder(path, pattern)
     except (OSError, ValueError) as error:
         raise ValueError(f"{advice}: {error}") from error
     if isinstance(spec, TrainedSpec):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,17 +11,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
 from ._build import build_engine
 from ._errors import after_rows
 from ._native import strings
+from ._native.decode.decoder import Decoder, spelling_of
 from ._native.engine.engine import EngineOwner
 from ._registry import bundled_name, find_engine, keep_engine, reference_of, shared_engine
 from ._request import pack_request
 from ._spec import BundledSpec, Origin, Spec
 from ._text import Text
+from ._token_ids import id_of_role, ids_by_bytes
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from ._files import FilePath
+    from ._spec.stages import Usage
     from ._view import TokenView
 
 
@@ -32,8 +36,10 @@ class Tokenizer:
     text.
     """
 
-    __slots__ = ("_engine", "_origin", "_reference", "_spec")
+    __slots__ = ("_engine", "_ids", "_origin", "_reference", "_spec")
 
+    # Set when it is first needed.
+    _ids: dict[bytes, int]
     # The subclass for each kind of spec that has one.
     _CLASSES: ClassVar[dict[type, type[Tokenizer]]] = {}
 
@@ -55,28 +61,44 @@ class Tokenizer:
 
     @classmethod
     def from_file(cls, path: FilePath, *, pattern: str | None = None) -> Tokenizer:
-        """Load a tokenizer from a file, whose format is recognized by its content.
+        """Load a tokenizer from a model's folder, or from a file that is recognized by its content.
 
-        It reads a BPE `tokenizer.json`, a SentencePiece BPE `.model`, an EOT model, or a
-        `.tiktoken` rank file, for which `pattern` names the bundled tokenizer whose split it uses.
-        A file that would not be reproduced exactly is a ValueError that names the part.
+        A file is a `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, an EOT model, or a
+        `.tiktoken` rank file, whose split `pattern` gives. One that would not be reproduced exactly
+        is a ValueError that names the part. A folder's configs give attributes such as `eos_id`.
         """
-        from ._formats import load
+        from ._formats import load_file_or_folder
 
-        return _tokenizer_of(load(path, pattern=pattern), origin_of(path, pattern))
+        return _tokenizer_of(load_file_or_folder(path, pattern), origin_of(path, pattern))
 
     @classmethod
-    def from_pretrained(cls, repo_id: str, *, revision: str | None = None) -> Tokenizer:
-        """Load the `tokenizer.json` of a repository on the Hugging Face Hub.
+    def from_pretrained(
+        cls, repo_id: FilePath, *, revision: str | None = None, subfolder: str | None = None
+    ) -> Tokenizer:
+        """Load the tokenizer of a repository on the Hugging Face Hub, or of an existing folder.
 
-        It needs the extra `hub`. The cache, the login and the errors of a download are those of
-        `huggingface_hub`. `revision` is a branch, a tag or a commit.
+        The Hub needs the extra `hub`. The cache, the login and the errors of a download are those
+        of `huggingface_hub`. `revision` is a branch, a tag or a commit on the Hub.
         """
-        from ._formats import load
+        from ._formats import load_file_or_folder
         from ._formats.hub import download
 
-        path = download(repo_id, revision)
-        return _tokenizer_of(load(path), Origin(repo_id, os.path.realpath(path)))
+        if isinstance(repo_id, os.PathLike) or os.path.isdir(repo_id):  # noqa: PTH112
+            path = Path(repo_id, subfolder or "")
+            return _tokenizer_of(load_file_or_folder(path), origin_of(path))
+        path = download(repo_id, revision, subfolder)
+        return _tokenizer_of(load_file_or_folder(path), Origin(repo_id, os.path.realpath(path)))
+
+    @classmethod
+    def from_huggingface(cls, tokenizer: object) -> Tokenizer:
+        """Convert a `tokenizers.Tokenizer`, or a fast tokenizer of `transformers`, as it is now.
+
+        Its padding and truncation are ignored.
+        """
+        from ._formats.objects import load_object
+
+        name = getattr(tokenizer, "name_or_path", None) or "huggingface"
+        return _tokenizer_of(load_object(tokenizer), Origin(name))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
@@ -103,6 +125,42 @@ class Tokenizer:
     def is_lossless(self) -> bool:
         """Whether decoding a text's ids always gives that text back."""
         return self._engine.is_lossless
+
+    @property
+    def bos_id(self) -> int | None:
+        """The id of the token that begins a sequence, or None if the files name none."""
+        return id_of_role(self._spec, "bos_token")
+
+    @property
+    def eos_id(self) -> int | None:
+        """The id of the token that ends a sequence, or None if the files name none."""
+        return id_of_role(self._spec, "eos_token")
+
+    @property
+    def pad_id(self) -> int | None:
+        """The id of the token for padding, or None if the files name none."""
+        return id_of_role(self._spec, "pad_token")
+
+    @property
+    def unk_id(self) -> int | None:
+        """The id of the token for unknown text, or None if the files name none."""
+        return id_of_role(self._spec, "unk_token")
+
+    @property
+    def max_length(self) -> int | None:
+        """The most tokens that the model takes, or None if the files don't say."""
+        return self._usage.max_length
+
+    @property
+    def chat_template(self) -> str | None:
+        """The Jinja source of the model's chat template, or None."""
+        return dict(self._usage.chat_templates).get("default")
+
+    @property
+    def _usage(self) -> Usage:
+        from ._spec.stages import Stages, Usage
+
+        return self._spec.usage if isinstance(self._spec, Stages) else Usage()
 
     def special_tokens(self) -> list[tuple[str, int]]:
         """Return each special token's name and id, in order of id."""
@@ -152,11 +210,26 @@ class Tokenizer:
 
     def id_to_token(self, id: SupportsIndex) -> str:
         """Return one token's text, with U+FFFD for broken UTF-8."""
-        return self.decode([id])
+        return self.id_to_bytes(id).decode(errors="replace")
 
     def id_to_bytes(self, id: SupportsIndex) -> bytes:
         """Return one token's bytes."""
+        decoder, id = self._engine.decoder, operator.index(id)
+        if isinstance(decoder, Decoder) and not decoder.holds_bytes and 0 <= id < decoder.size:
+            spelling = spelling_of(self._engine, id)
+            if spelling is not None:
+                return spelling
         return self.decode_bytes([id])
+
+    def token_to_id(self, token: Text) -> int | None:
+        """Return the id of the token that has this text or these bytes, or None."""
+        if not isinstance(token, Text):
+            raise TypeError(f"token must be str or bytes-like, not {type(token).__name__}")
+        if not hasattr(self, "_ids"):
+            self._ids = ids_by_bytes(self._spec, self._engine)
+        return self._ids.get(
+            token.encode(errors="surrogatepass") if isinstance(token, str) else bytes(token)
+        )
 
     def show(self, text: Text) -> TokenView:
         """Return a view of `text` cut into its tokens: coloured in a notebook, plain when printed.
@@ -176,7 +249,8 @@ class Tokenizer:
 
 
 def origin_of(path: FilePath, pattern: str | None = None) -> Origin:
-    return Origin(Path(path).stem, os.path.realpath(path), pattern)
+    name = Path(os.path.abspath(path)).name if Path(path).is_dir() else Path(path).stem  # noqa: PTH100
+    return Origin(name, os.path.realpath(path), pattern)
 
 
 def _tokenizer_of(spec: Spec, origin: Origin) -> Tokenizer:

@@ -10,6 +10,7 @@ from .._spec.models import ByteBpe
 from .._spec.normalizers import Replace
 from .._spec.splitters import METASPACE
 from .._spec.stages import Stages
+from .normalizers import build_normalizers
 
 
 class _Step(NamedTuple):
@@ -53,6 +54,7 @@ def attach_decoder(engine: EngineOwner, stages: Stages) -> None:
     steps = _steps(stages)
     if isinstance(stages.model, ByteBpe):
         decoder = _byte_decoder(stages, stages.model, steps)
+        decoder.holds_bytes = True
     else:
         decoder = _spelled_decoder(stages, steps)
     _tabulate(decoder, steps)
@@ -73,8 +75,13 @@ def _spelled_decoder(stages: Stages, steps: list[_Step]) -> Decoder:
     assert not isinstance(stages.model, ByteBpe)
     vocabulary = stages.model.vocabulary
     spellings = _with_room(list(map(str.encode, vocabulary.spellings)), stages)
+    # `tokenizers` decodes a token that is matched after normalizing to its normal form.
+    has_normalized = any(token.is_normalized for token in stages.added)
+    normalizers = build_normalizers(stages.normalizers) if has_normalized else []
     for token in stages.added:
         spellings[token.id] = token.content.encode()
+        for normalizer in normalizers if token.is_normalized and not token.is_normal_form else ():
+            spellings[token.id] = normalizer.normalize(spellings[token.id])
     # `tokenizers` knows a special token by its spelling.
     names = {name.encode() for name in stages.special_tokens}
     special_ids = [id for id, spelling in enumerate(spellings) if spelling in names]

@@ -17,6 +17,8 @@ from .files.partitions import partition_keys
 from .files.reading import READERS, format_of
 from .files.source import DEFAULT_COLUMN, STANDARD_INPUT, Source
 
+_HUB_PREFIX = "hf:"
+
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     """Add `files`, and the options for reading them."""
@@ -120,7 +122,9 @@ def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("tokenizer")
     choice = group.add_mutually_exclusive_group()
     choice.add_argument(
-        "-t", "--tokenizer", help="a tokenizer's name or file (default: o200k_base)"
+        "-t",
+        "--tokenizer",
+        help="a tokenizer's name, file or folder, or hf:OWNER/NAME (default: o200k_base)",
     )
     choice.add_argument("-m", "--model", help="a model's name, such as gpt-4o")
     group.add_argument(
@@ -129,8 +133,17 @@ def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
 
 
 def input_files(arguments: argparse.Namespace, sources: list[Source]) -> list[str]:
-    """Return the names of all that a command reads, including the tokenizer's file."""
-    return [source.name for source in sources] + list(filter(None, [_tokenizer_file(arguments)]))
+    """Return the names of all that a command reads, including the tokenizer's files."""
+    names = [source.name for source in sources]
+    if (path := _tokenizer_file(arguments)) is None:
+        return names
+    if not Path(path).is_dir():
+        return [*names, path]
+
+    from polars_tokenizer._formats.folder import CONFIG_FILES, TOKENIZER_FILES
+
+    files = [Path(path, name) for name in (*TOKENIZER_FILES, *CONFIG_FILES)]
+    return names + [str(file) for file in files if file.exists()]
 
 
 def _tokenizer_file(arguments: argparse.Namespace) -> str | None:
@@ -138,7 +151,9 @@ def _tokenizer_file(arguments: argparse.Namespace) -> str | None:
     given: str | None = arguments.tokenizer
     if not given or given in NAMES:
         return None
-    if Path(given).is_file() or (re.search(r"[./\\]", given) and not is_model(given)):
+    if Path(given).is_file() or Path(given).is_dir():
+        return given
+    if not given.startswith(_HUB_PREFIX) and re.search(r"[./\\]", given) and not is_model(given):
         return given
     return None
 
@@ -154,6 +169,13 @@ def tokenizer_from(arguments: argparse.Namespace) -> Tokenizer:
             ) from error
     if arguments.pattern is not None:
         raise ValueError("--pattern is for rank files; pass one as --tokenizer")
+    if (arguments.tokenizer or "").startswith(_HUB_PREFIX):
+        try:
+            return Tokenizer.from_pretrained(arguments.tokenizer.removeprefix(_HUB_PREFIX))
+        except ImportError as error:
+            raise ValueError(
+                "hf: needs huggingface_hub: pip install 'polars-tokenizer-cython[hub]'"
+            ) from error
     if is_model(arguments.tokenizer):
         raise ValueError(f"{arguments.tokenizer!r} is a model; pass it as --model")
     try:

@@ -6,11 +6,13 @@ loader returns a spec, or raises a ValueError that names the cause.
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from .._files import FilePath, read_limited
 from .._spec import Spec
-from . import eot, rank_file, sentencepiece, tokenizer_json
+from .._spec.stages import Stages
+from . import eot, folder, rank_file, sentencepiece, tekken, tokenizer_json
 from .file import TokenizerFile
 
 
@@ -22,7 +24,15 @@ class Loader(Protocol):
     def load(self, file: TokenizerFile) -> Spec: ...
 
 
-LOADERS: tuple[Loader, ...] = (eot, tokenizer_json, sentencepiece, rank_file)
+LOADERS: tuple[Loader, ...] = (eot, tokenizer_json, tekken, sentencepiece, rank_file)
+
+
+def load_file_or_folder(path: FilePath, pattern: str | None = None) -> Spec:
+    # `Path` would read an empty name as the current folder.
+    if not os.path.isdir(path):  # noqa: PTH112
+        return load(path, pattern=pattern)
+    spec = load(folder.tokenizer_file(Path(path)), pattern=pattern)
+    return folder.with_configs(spec, Path(path)) if isinstance(spec, Stages) else spec
 
 
 def load(

@@ -12,13 +12,14 @@ class TokenizerFile:
     pattern: str | None = None
     # The content as a JSON object. It is empty if the content is anything else.
     document: dict[str, Any] = field(init=False, default_factory=dict)
+    is_object: bool = field(init=False, default=False)
     # Why the content is not JSON.
     json_fault: str | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         try:
             if isinstance(document := json.loads(self.content), dict):
-                self.document = document
+                self.document, self.is_object = document, True
         except ValueError as error:
             self.json_fault = str(error)
         except RecursionError:

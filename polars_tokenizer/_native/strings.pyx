@@ -198,7 +198,9 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
         buffer_free(&spans)
 
 
-cdef int decode_into(const Engine* engine, object ids, DecodeOptions options, Buffer* out) except -1:
+cdef int decode_into(
+    const Engine* engine, object ids, DecodeOptions options, Buffer* out
+) except -1:
     cdef Buffer values = buffer_empty()
     cdef int64_t value
     cdef int overflow

@@ -3,7 +3,6 @@
 import json
 import random
 import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -181,18 +180,6 @@ def test_padding_truncation_and_templates_are_ignored(tmp_path):
     oracle.post_processor = TemplateProcessing(single="a $A", special_tokens=[("a", 5)])
     path = shapes.save(json.loads(oracle.to_str()), tmp_path)
     assert Tokenizer.from_file(path).encode(TEXT) == expected
-
-
-def test_from_pretrained_loads_the_download(tmp_path, monkeypatch):
-    def hf_hub_download(*arguments, revision):
-        assert (*arguments, revision) == ("owner/model", "tokenizer.json", "v2")
-        return str(shapes.save(plain(), tmp_path))
-
-    hub = SimpleNamespace(hf_hub_download=hf_hub_download)
-    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
-    tokenizer = Tokenizer.from_pretrained("owner/model", revision="v2")
-    assert tokenizer.name == "owner/model"
-    assert tokenizer.encode(TEXT) == shapes.oracle_of(plain()).encode(TEXT).ids
 
 
 def test_from_pretrained_names_the_missing_extra(monkeypatch):

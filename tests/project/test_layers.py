@@ -26,7 +26,7 @@ LAYERS = """
     _regex
     _formats _trainer
     _build
-    _registry
+    _registry _token_ids
     _tokenizer
     _trained _columns
     _old_pickles _arrow _polars

@@ -8,6 +8,7 @@ from ..regex.matcher import Matcher
 
 @disjoint_base
 class Decoder:
+    holds_bytes: bool
     def __new__(
         cls,
         spellings: list[bytes],

@@ -189,6 +189,8 @@ cdef class Decoder:
     cdef Decoding decoding
     # The Python objects that `decoding` points into.
     cdef list kept
+    # True if the spellings are the text's own bytes.
+    cdef public bint holds_bytes
 
     def __cinit__(self, list spellings not None, empty_ids, special_ids, tuple steps not None):
         cdef Tokens tokens
