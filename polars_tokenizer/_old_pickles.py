@@ -7,13 +7,8 @@ import sys
 from collections.abc import Mapping
 from types import SimpleNamespace
 
-from ._spec import Origin
+from ._spec import Origin, Spec
 from ._spec import trained as _trained
-from ._spec.decoders import StripDecoder
-from ._spec.models import ByteBpe
-from ._spec.normalizers import Normalizer, Prepend, Replace, UnicodeForm
-from ._spec.splitters import METASPACE, KnownSplit, Splitter
-from ._spec.stages import AddedToken, Stages
 from ._tokenizer import Tokenizer, kept
 from ._trained import EOTTokenizer
 
@@ -32,8 +27,14 @@ def _unpickle(old: Description, name: str, path: str, settings: Mapping[str, str
     return kept(Tokenizer._of(_stages(old), Origin(name, path, settings.get("pattern"))))
 
 
-def _stages(old: Description) -> Stages:
+def _stages(old: Description) -> Spec:
     """Its template was not stored, nor the flags of its special tokens."""
+    from ._spec.decoders import StripDecoder
+    from ._spec.models import ByteBpe
+    from ._spec.normalizers import Normalizer, Prepend, Replace, UnicodeForm
+    from ._spec.splitters import METASPACE, KnownSplit, Splitter
+    from ._spec.stages import AddedToken, Stages
+
     is_late = old.prefix == "text"
     added = [
         AddedToken(text.decode(), id, is_normalized=is_late, is_normal_form=is_late)

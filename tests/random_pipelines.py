@@ -10,26 +10,8 @@ import open_shapes
 from open_shapes import add, byte_level, metaspace, sequence, split
 
 ATOMS = [
-    *"aaabbcAB    \n\t.,!'-12",
-    *[
-        "ab",
-        " a",
-        "  ",
-        "\r\n",
-        "é",
-        "e\u0301",
-        "İ",
-        "ß",
-        "ﬁ",
-        "½",
-        "猫",
-        "犬",
-        "の",
-        "한",
-        "я",
-        "▁",
-    ],
-    *["\x00", "\u00a0", "\u3000", "\u200b", "。", "👍", "<t>", "<s>", "##"],
+    *"aaabbcAB    \n\t.,!'-12éİßﬁ½猫犬の한я▁\x00\u00a0\u3000\u200b。👍",
+    *["ab", " a", "  ", "\r\n", "e\u0301", "<t>", "<s>", "##"],
 ]
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 REGEXES = [r"\s+", r" {2,}", r"\d", r"[ab]+", r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", r"a(?=b)", r"\b"]

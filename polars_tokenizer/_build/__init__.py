@@ -3,7 +3,7 @@
 from .._native.engine.engine import EngineOwner
 from .._spec import BundledSpec, Spec
 from .._spec.trained import TrainedSpec
-from .bpe import build_bundled
+from .bundled import build_bundled
 
 
 def build_engine(spec: Spec) -> EngineOwner:

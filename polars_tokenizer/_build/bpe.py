@@ -11,13 +11,6 @@ from .._spec.models import ByteBpe
 from .classes import classes_for
 
 
-def build_bundled(name: str) -> BpeEngine:
-    tables = read_vocabulary(name)
-    engine = BpeEngine(**tables, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)
-    engine.mark_special(SPECIAL_TOKENS[name].values())
-    return engine
-
-
 def build_byte_bpe(model: ByteBpe, pattern: str) -> BpeEngine:
     """`pattern` is a key of `bpe_engine.PATTERNS`. "none" becomes "whole" where it must."""
     tokens = model.tokens

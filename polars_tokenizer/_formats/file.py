@@ -10,6 +10,8 @@ class TokenizerFile:
     content: bytes
     # The caller's choice of a bundled tokenizer, for a format that holds no split pattern.
     pattern: str | None = None
+    # True for the JSON of a live object, whose numbers never went through its own parser.
+    has_exact_floats: bool = False
     # The content as a JSON object. It is empty if the content is anything else.
     document: dict[str, Any] = field(init=False, default_factory=dict)
     is_object: bool = field(init=False, default=False)

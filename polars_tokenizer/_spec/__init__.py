@@ -1,12 +1,15 @@
 """What a tokenizer is, as plain data. Loaders and the trainer make specs; `_build` reads them."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from .._bundled import SPECIAL_TOKENS
 from .node import Node
-from .stages import Stages
 from .trained import TrainedSpec
+
+# Defining the stages takes longer than counting with a bundled tokenizer.
+if TYPE_CHECKING:
+    from .stages import Stages
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class BundledSpec(Node, kind="bundled"):
         return SPECIAL_TOKENS[self.name]
 
 
-Spec: TypeAlias = BundledSpec | Stages | TrainedSpec
+Spec: TypeAlias = "BundledSpec | Stages | TrainedSpec"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from array import array
 from dataclasses import MISSING, fields
 from typing import Any
 
+from . import stages, trained  # noqa: F401, as importing them makes their kinds known
 from .node import Node
 
 VERSION = 1

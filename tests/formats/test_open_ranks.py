@@ -80,11 +80,21 @@ def test_a_damaged_file_names_the_cause(path, content, cause):
         Tokenizer.from_file(path, pattern="o200k_base")
 
 
-@pytest.mark.parametrize("pattern", [None, "gpt-4o", r"\w+", ["o200k_base"]])
-def test_the_pattern_must_be_a_bundled_name(path, pattern):
+@pytest.mark.parametrize("pattern", [None, "gpt-4o", "o200k", ["o200k_base"]])
+def test_a_mistyped_name_is_no_pattern(path, pattern):
     path.write_bytes(lines_of(SMALL))
     with pytest.raises(ValueError, match="pattern must be one of o200k_base"):
         Tokenizer.from_file(path, pattern=pattern)
+
+
+@pytest.mark.parametrize("pattern", [r"\d{1,3}+|\s+$|\D", r"\d\d", r"(?i)[a-z]+|."])
+def test_any_pattern(path, pattern):
+    path.write_bytes(lines_of(SMALL))
+    reference = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=SMALL, special_tokens={})
+    rng = random.Random(0)
+    rows = ["".join(rng.choices(["12", "34", "1", " ", "\n", "é"], k=9)) for _ in range(200)]
+    tokenizer = pickle.loads(pickle.dumps(Tokenizer.from_file(path, pattern=pattern)))
+    assert tokenizer.encode_batch(rows) == reference.encode_ordinary_batch(rows)
 
 
 def test_other_formats_take_no_pattern(tmp_path):

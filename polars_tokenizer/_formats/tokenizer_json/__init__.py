@@ -21,7 +21,7 @@ def recognizes(file: TokenizerFile) -> bool:
 
 def load(file: TokenizerFile) -> Stages:
     document = Part("the file", file.document)
-    model, ids = read_model(Part("the model", document.get("model", dict)))
+    model, ids = read_model(Part("the model", document.get("model", dict)), file.has_exact_floats)
     return Stages(
         model=model,
         added=read_added_tokens(document, model, ids),

@@ -8,12 +8,16 @@ from typing import Any
 from ..._spec.models import MAX_VOCAB_SIZE, Bpe, Unigram, Vocabulary, WordLevel, WordPiece
 from .parts import Part, check_text, unsupported
 
+_POWERS_OF_TEN = [float(10**power) for power in range(309)]
 
-def read_model(model: Part) -> tuple[Bpe | Unigram | WordLevel | WordPiece, dict[str, int]]:
+
+def read_model(
+    model: Part, has_exact_floats: bool
+) -> tuple[Bpe | Unigram | WordLevel | WordPiece, dict[str, int]]:
     """Return it, and the id of each spelling."""
     kind = model.get("type", str, _implied_kind(model))
     if kind == "Unigram":
-        unigram = _read_unigram(model)
+        unigram = _read_unigram(model, has_exact_floats)
         return unigram, unigram.vocabulary.ids()
     if kind not in ("BPE", "WordPiece", "WordLevel"):
         raise unsupported(f"the model {kind:.80}")
@@ -54,7 +58,19 @@ def _read_bpe(model: Part, vocabulary: Vocabulary, ids: dict[str, int]) -> Bpe:
     )
 
 
-def _read_unigram(model: Part) -> Unigram:
+def _as_tokenizers_reads(score: float) -> float:
+    """Its parser rounds a number's digits and then scales them, and the last bit decides ties."""
+    digits, _, exponent = repr(score).partition("e")
+    whole, _, fraction = digits.partition(".")
+    significand, power = float(whole + fraction), int(exponent or 0) - len(fraction)
+    if abs(power) >= len(_POWERS_OF_TEN):
+        return score
+    return (
+        significand * _POWERS_OF_TEN[power] if power > 0 else significand / _POWERS_OF_TEN[-power]
+    )
+
+
+def _read_unigram(model: Part, has_exact_floats: bool) -> Unigram:
     rows = model.get("vocab", list)
     if not 0 < len(rows) <= MAX_VOCAB_SIZE:
         raise ValueError(f"the vocabulary must have 1 to {MAX_VOCAB_SIZE:,} tokens")
@@ -68,6 +84,8 @@ def _read_unigram(model: Part) -> Unigram:
         raise ValueError("each token of a Unigram model must be a string and its score") from None
     if not all(map(math.isfinite, scores)):
         raise ValueError("a token's score is not a finite number")
+    if not has_exact_floats:
+        scores = array("d", map(_as_tokenizers_reads, scores))
     unknown_id = None if model.fields.get("unk_id") is None else model.count("unk_id")
     if unknown_id is not None and unknown_id >= len(rows):
         raise ValueError(f"the unk_id {unknown_id} is not in the vocabulary")

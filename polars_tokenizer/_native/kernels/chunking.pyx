@@ -85,9 +85,10 @@ cdef bint find_stop(Chunker* self) noexcept nogil:
     cdef size_t first = tokens_up_to(cutter, self.start), last = first + self.max_tokens - 1
     cdef size_t lowest = character_ceiling(&cutter.row, self.stop + 1), stop = cutter.row.length
     cdef size_t middle, at_break, steps = 0
-    if last >= cutter.token_count and not cutter_read(cutter, last + READ_AHEAD_TOKENS):
+    if last + 1 >= cutter.token_count and not cutter_read(cutter, last + READ_AHEAD_TOKENS):
         return False
-    if last < cutter.token_count:
+    # The row's last token takes along any text after it that has none.
+    if last + 1 < cutter.token_count:
         stop = max(lowest, character_floor(&cutter.row, cutter.ends[last]))
     if stop == cutter.row.length:
         if try_stop(self, stop):
