@@ -1,5 +1,7 @@
 """BPE over characters, with every option of `tokenizers` but dropout."""
 
+import os
+
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
@@ -37,6 +39,8 @@ cdef struct Tables:
     # A hash table, at most half full.
     Slot* slots
     unsigned slot_bits
+    # Odd and random, so that no file can crowd its merges into one part of the table.
+    uint64_t multiplier
     Text prefix
     Text suffix
     uint32_t prefix_node
@@ -72,8 +76,9 @@ cdef struct Scratch:
 
 cdef inline Slot* slot_of(const Tables* tables, uint64_t left, uint64_t right) noexcept nogil:
     """The pair's slot, or the empty one where it would go."""
-    cdef uint64_t pair = left << 32 | right
-    cdef size_t index = pair * 0x9E3779B97F4A7C15ULL >> 64 - tables.slot_bits
+    cdef uint64_t pair = left << 32 | right, mixed = pair * tables.multiplier
+    mixed ^= mixed >> 32
+    cdef size_t index = mixed * 0x9E3779B97F4A7C15ULL >> 64 - tables.slot_bits
     while tables.slots[index].rank and tables.slots[index].pair != pair:
         index = index + 1 & (<size_t>1 << tables.slot_bits) - 1
     return tables.slots + index
@@ -318,6 +323,7 @@ cdef int add_merges(Tables* tables, bytes merges, tuple spellings) except -1:
     cdef const uint32_t* ids = words_of(merges)
     cdef size_t count = len(merges) // 12, index
     cdef uint32_t left, right, merged
+    tables.multiplier = int.from_bytes(os.urandom(8), "little") | 1
     tables.slot_bits = highest_bit(count + 1) + 2
     tables.slots = <Slot*>calloc(<size_t>1 << tables.slot_bits, sizeof(Slot))
     if tables.slots == NULL:
