@@ -359,7 +359,7 @@ cdef class CharacterBpeEngine(EngineOwner):
         cdef size_t affix_size = len(prefix) + len(suffix)
         if affix_size > MAX_AFFIX_BYTES:
             raise ValueError(
-                f"a BPE model's prefix and suffix are over the limit of {<int>MAX_AFFIX_BYTES} bytes"
+                f"BPE's prefix and suffix are over the limit of {<int>MAX_AFFIX_BYTES} bytes"
             )
         spellings_build(&tables.spellings, spellings)
         if whole_spellings:

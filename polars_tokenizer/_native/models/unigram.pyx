@@ -252,7 +252,7 @@ cdef inline bint is_unknown(const Tables* tables, uint32_t id) noexcept nogil:
 
 
 cdef inline bint gather_path(const Tables* tables, uint64_t* lasts, size_t length) noexcept nogil:
-    """Move a piece's best tokens to the end of its `lasts`, and the first one's index to entry 0."""
+    """Move a piece's best tokens to the end of its `lasts`, and their first index to entry 0."""
     cdef size_t at, index = length + 1
     cdef uint64_t token
     # `tokenizers` fails wherever an unknown character leads, even off the best path.
