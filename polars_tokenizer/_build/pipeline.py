@@ -1,7 +1,6 @@
 """Stages to a stack of engines, each of which passes its text on to the next."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from .._bundled import split_classes
 from .._native.engine.engine import EngineOwner
@@ -46,7 +45,7 @@ def build_pipeline(stages: Stages) -> EngineOwner:
     early = _matched([each for each in stages.added if not each.is_normalized], lambda t: t.content)
     if early:
         engine = DividingEngine(_added_tokens(early), engine)
-    attach_decoder(engine, _with_normal_forms(decoded))
+    attach_decoder(engine, decoded)
     engine.is_lossless = not engine.leaves_gaps and _is_lossless(decoded)
     return engine
 
@@ -106,22 +105,6 @@ def _added_tokens(matched: Iterable[tuple[bytes, AddedToken]]) -> AddedTokens:
         )
         words.setdefault(word, value)
     return AddedTokens(words, split_classes)
-
-
-def _with_normal_forms(stages: Stages) -> Stages:
-    """`tokenizers` decodes a normalized token as its normal form.
-
-    With BPE over bytes, a special token keeps its name.
-    """
-    chain = build_normalizers(stages.normalizers)
-    spares = isinstance(stages.model, ByteBpe)
-    added = [
-        replace(token, content=normal_form(chain, token.content))
-        if token.is_normalized and not (token.is_normal_form or (spares and token.is_special))
-        else token
-        for token in stages.added
-    ]
-    return replace(stages, added=tuple(added))
 
 
 def _is_lossless(stages: Stages) -> bool:
