@@ -17,7 +17,7 @@ from bench.worker import Case, Operation, Passes
 
 US = "polars_tokenizer"
 RUST_ENVIRONMENT = Environment("rust-plugin", ("polars-tokenizer==0.1.0",))
-TOKENIZERS = Environment("tokenizers", ("tokenizers==1.0.0",))
+TOKENIZERS = Environment("tokenizers", ("tokenizers==1.0.0", "numpy"))
 GIGATOKEN_PATTERNS = {
     "o200k_base": "o200k",
     "cl100k_base": "cl100k",

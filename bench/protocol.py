@@ -42,6 +42,8 @@ class Contender:
     environment: Environment | None = None
     # Runs only when `--peer` names it.
     on_request: bool = False
+    # A peer that is known to be slightly off on some text keeps its time, and is marked.
+    may_differ: bool = False
 
 
 def in_fresh_process(
@@ -86,6 +88,7 @@ class Runs:
     case: Case
     samples: list[Figures] = field(default_factory=list)
     failure: str | None = None
+    differs: bool = False
 
     def measure(self, timeout: float) -> None:
         if self.failure:
@@ -95,7 +98,9 @@ class Runs:
             job = partial(who.job, self.case)
             figures = in_fresh_process(job, timeout, who.threads, who.environment)
             if self.case.expected and figures["digest"] != self.case.expected:
-                raise RunError("wrong result")
+                if not who.may_differ:
+                    raise RunError("wrong result")
+                self.differs = True
             self.samples.append(figures)
         except RunError as error:
             self.failure = f"{who.name}: {error}"
@@ -166,7 +171,7 @@ def throughput_rows(corpus: str, entries: Sequence[Runs]) -> Iterator[Row]:
         leads = runs.ratios(ours)
         yield {
             "corpus": corpus,
-            "contender": runs.contender.name,
+            "contender": runs.contender.name + " (inexact)" * runs.differs,
             "first_mb_s": runs.mb_per_s(),
             "our_lead": runs.ratio(ours),
             "lead_range": f"{min(leads):.2f}–{max(leads):.2f}" if leads else None,

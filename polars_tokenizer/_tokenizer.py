@@ -254,7 +254,10 @@ def origin_of(path: FilePath, pattern: str | None = None) -> Origin:
 
 
 def _tokenizer_of(spec: Spec, origin: Origin) -> Tokenizer:
-    return Tokenizer._CLASSES.get(type(spec), Tokenizer)._of(spec, origin)
+    try:
+        return Tokenizer._CLASSES.get(type(spec), Tokenizer)._of(spec, origin)
+    except ValueError as error:
+        raise ValueError(f"{origin.path or origin.name}: {error}") from error
 
 
 def unpickle(

@@ -19,8 +19,12 @@ import pyarrow as pa
 
 import open_shapes
 import polars_tokenizer as tokens
+import random_pipelines
 import texts
 from cutting_checks import check_kept, check_row_chunks
+from fuzz_models import model_case
+from fuzz_normalizers import normalizer_case
+from fuzz_regex import fuzz_regex
 from polars_tokenizer import compute
 from polars_tokenizer._native.base import parallel
 from polars_tokenizer._native.split import splitter
@@ -216,7 +220,42 @@ def messages_case(rng):
     return array.get_total_buffer_size()
 
 
-CASES = {text_case: 80, trie_case: 10, messages_case: 8, broken_huge_row_case: 2}
+def pipeline_case(rng):
+    """Random stages on long and on broken text, and a file with a few bytes changed."""
+    document = random_pipelines.document(rng.randrange(10**9))
+    oracle = open_shapes.oracle_of(document)
+    rows = [random_pipelines.text(rng, int(2 ** rng.uniform(0, 14))) for _ in range(6)]
+    lying = fenced_array([damaged(rng, row.encode()) for row in rows], pa.string())
+    with tempfile.TemporaryDirectory() as folder:
+        path = open_shapes.save(document, Path(folder))
+        tokenizer = tokens.Tokenizer.from_file(path)
+        path.write_bytes(damaged(rng, path.read_bytes()))
+        with contextlib.suppress(ValueError):
+            tokens.Tokenizer.from_file(path).encode_batch(rows)
+    parallel.set_thread_limit(rng.randint(1, 4))
+    ids = [each.ids for each in oracle.encode_batch(rows, add_special_tokens=False)]
+    check_ids(pa.array(rows), rows, ids, tokenizer)
+    for function in (compute.count, compute.encode, partial(compute.chunk, max_tokens=40)):
+        with contextlib.suppress(ValueError):
+            function(lying, tokenizer=tokenizer)
+    return sum(map(len, rows))
+
+
+def regex_case(rng):
+    fuzz_regex(rng)
+    return 0
+
+
+CASES = {
+    text_case: 60,
+    trie_case: 8,
+    messages_case: 6,
+    broken_huge_row_case: 2,
+    pipeline_case: 10,
+    model_case: 5,
+    normalizer_case: 5,
+    regex_case: 4,
+}
 
 
 def run_case(seed):

@@ -22,6 +22,11 @@ _GAP, _BEFORE_LONE, _AFTER_LONE = 1, 2, 4
 _ALPHANUMERIC = 7
 # Letters that share a grapheme cluster with a neighbour.
 _CLINGING = {0xD4E, 0xE33, 0xEB3, *range(0x1100, 0x1200)}
+# The characters that join the cluster after them.
+_PREPENDING = (
+    *(*range(0x600, 0x606), 0x6DD, 0x70F, 0x890, 0x891, 0x8E2, 0xD4E, 0x110BD, 0x110CD, 0x111C2),
+    *(0x111C3, 0x113D1, 0x1193F, 0x11941, 0x11A3A, *range(0x11A84, 0x11A8A), 0x11D46, 0x11F02),
+)
 _IDEOGRAPHS = (range(0x3400, 0x4DC0), range(0x4E00, 0xA000))
 _PUNCTUATION_BLOCKS = (range(0x100), range(0x2000, 0x2070), range(0x3000, 0x3040))
 _FULL_WIDTH = range(0xFF00, 0xFF66)
@@ -108,8 +113,7 @@ def _firsts_after(node: n.Normalizer, gap: str) -> set[str]:
 
 def _joins_spaces(precompiled: NormalizerOwner) -> bool:
     """A rule replaces a whole cluster of under six bytes, and a space can be part of one."""
-    prepending = [*range(0x600, 0x606), 0x6DD, 0x70F, 0x890, 0x891, 0x8E2, 0xD4E]
-    starts = [b" ", b"\xf0\x91", *(chr(code).encode() for code in prepending)]
+    starts = [b" ", *(chr(code).encode() for code in _PREPENDING)]
     return any(map(precompiled.is_key_prefix, starts))  # type: ignore[attr-defined]
 
 

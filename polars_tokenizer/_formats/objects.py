@@ -20,7 +20,7 @@ def load_object(tokenizer: Any) -> Stages:
     except Exception as error:
         # `tokenizers` raises nothing narrower for a stage that is written in Python.
         raise ValueError(f"the tokenizer can't be saved, so it can't be read: {error}") from error
-    stages = tokenizer_json.load(TokenizerFile(content))
+    stages = tokenizer_json.load(TokenizerFile(content, has_exact_floats=True))
     if backend is tokenizer:
         return stages
     named = dict(stages.usage.named_tokens) | folder.named_tokens(tokenizer.special_tokens_map)

@@ -34,16 +34,21 @@ def entropy_change(
     left_after = left - np.where(is_double, 2 * frequency, frequency)
     left_change = _entropy(left_after / remaining) - _entropy(left / total)
     right_change = _entropy((right - frequency) / remaining) - _entropy(right / total)
-    return _entropy(frequency / remaining) + left_change + np.where(is_double, 0, right_change)
+    result: Floats = (
+        _entropy(frequency / remaining) + left_change + np.where(is_double, 0, right_change)
+    )
+    return result
 
 
 def _entropy(share: Floats) -> Floats:
-    return -share * np.log2(np.where(share > 0, share, 1))
+    result: Floats = -share * np.log2(np.where(share > 0, share, 1))
+    return result
 
 
 def score(frequency: Floats, change: Floats, *, is_early: bool) -> Floats:
     if is_early:
-        return frequency + 0.05 * np.maximum(change, 0) * np.sqrt(frequency)
+        result: Floats = frequency + 0.05 * np.maximum(change, 0) * np.sqrt(frequency)
+    return result
     return frequency**0.8 * (1 + 0.5 * change)
 
 

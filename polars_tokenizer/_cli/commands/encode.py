@@ -79,7 +79,7 @@ def _write_npy(
         # NumPy pads a header so that its size does not depend on the length.
         file.seek(0)
         header = {"descr": dtype.str, "fortran_order": False, "shape": (length,)}
-        np.lib.format.write_array_header_1_0(file, header)
+        np.lib.format.write_array_header_1_0(file, header)  # type: ignore[no-untyped-call, unused-ignore]
 
     write_header(0)
     length = 0

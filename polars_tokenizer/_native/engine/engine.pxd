@@ -104,8 +104,6 @@ cdef struct Engine:
     Range special_ids
     # True if text need not be UTF-8.
     bint takes_any_bytes
-    # True if decoding takes one space off the start of a text.
-    bint drops_first_space
     # True if normalizing can move characters past each other.
     bint reorders
     # True if some text can belong to no token.

@@ -22,7 +22,7 @@ from .rewriting cimport (
 )
 
 # An array of one block, whose root has no child.
-NO_RULES = (1024).to_bytes(4, "little") + bytes(1024)
+cdef bytes NO_RULES = (1024).to_bytes(4, "little") + bytes(1024)
 
 
 cdef struct Tables:
