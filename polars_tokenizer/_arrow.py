@@ -1,13 +1,17 @@
 """The Arrow spelling of the column functions: `tokens.compute.f`."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, ParamSpec, cast
 
 from ._arrow_types import ArrowArray, ArrowStream
 from ._columns.column import Column, spell
 from ._native import arrow_entry
+from ._text import mend_surrogates
 
 P = ParamSpec("P")
+# A NumPy array is taken too.
+Values = ArrowArray | ArrowStream | Sequence[Any]
 
 
 class _Chunk:
@@ -20,11 +24,33 @@ class _Chunk:
         return self._capsules
 
 
+def _is_python_column(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return isinstance(value, list | tuple) or (
+        numpy is not None and isinstance(value, numpy.ndarray)
+    )
+
+
+def _from_python(values: Any) -> object:
+    """PyArrow would end a NumPy string at a NUL, and refuses lone surrogates."""
+    import pyarrow as pa
+
+    if not isinstance(values, list | tuple) and values.dtype.kind in "OSTU":
+        values = values.tolist()
+    try:
+        array = pa.array(values)
+    except UnicodeEncodeError:
+        array = pa.array([mend_surrogates(x) if isinstance(x, str) else x for x in values])
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise TypeError(f"the values are not one column of one type: {error}") from error
+    return array
+
+
 class _ArrowColumn:
     kind = "an Arrow array or stream"
 
     def __init__(self, values: object) -> None:
-        self.values = values
+        self.values = _from_python(values) if _is_python_column(values) else values
         self._source: arrow_entry.Source | None = None
 
     @property
@@ -35,7 +61,8 @@ class _ArrowColumn:
         return self._source
 
     def beside(self, value: object) -> "_ArrowColumn | None":
-        if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+        is_arrow = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
+        if is_arrow or _is_python_column(value):
             return _ArrowColumn(value)
         return value if isinstance(value, _ArrowColumn) else None
 
@@ -59,10 +86,10 @@ class _ArrowColumn:
 
 def array_function(
     function: Callable[Concatenate[Column, P], Column],
-) -> Callable[Concatenate[ArrowArray | ArrowStream, P], Any]:
+) -> Callable[Concatenate[Values, P], Any]:
     """Spell a column function as `compute.f(array, ...)`."""
 
-    def spelling(array: ArrowArray | ArrowStream, *args: P.args, **kwargs: P.kwargs) -> Any:
+    def spelling(array: Values, *args: P.args, **kwargs: P.kwargs) -> Any:
         return cast(_ArrowColumn, function(_ArrowColumn(array), *args, **kwargs)).values
 
     return spell(function, spelling, "polars_tokenizer.compute")

@@ -7,7 +7,7 @@ from typing import Any
 from ._arrow import array_function
 from ._columns import counting
 from ._columns.arguments import require_one_model
-from ._tokenizer import Tokenizer, engine_reference
+from ._tokenizer import Tokenizer, choose
 
 _count = array_function(counting.count)
 
@@ -41,7 +41,7 @@ def register(
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"name must be an identifier, such as 'token_count', not {name!r}")
     require_one_model(model)
-    reference = engine_reference(tokenizer, model)
+    reference = choose(tokenizer, model).reference
     # What follows a space only says which file the tokenizer came from.
     content = reference.partition(" ")[0]
 

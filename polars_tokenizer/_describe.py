@@ -1,12 +1,13 @@
 """Summarize the token counts of a frame's text columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from ._columns import counting
 from ._columns.arguments import require_one_model
 from ._polars import transient_function
+from ._special import Allowed
 from ._tokenizer import Tokenizer
 
 QUANTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -23,6 +24,8 @@ def describe(
     by: str | Sequence[str] | None = None,
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> pl.DataFrame:
     """Summarize token counts, with a row for each text column and group.
@@ -39,6 +42,8 @@ def describe(
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         raise TypeError(f"expected a DataFrame or LazyFrame, got {type(frame).__name__}")
     require_one_model(model)
+    if isinstance(allowed_special, Iterator):
+        allowed_special = list(allowed_special)
     schema = frame.collect_schema()
     keys = [] if by is None else _names("by", by, schema)
     if columns is None:
@@ -60,7 +65,14 @@ def describe(
     aliases = {f"key {index}": key for index, key in enumerate(keys)}
     measures = {alias: position[key] for alias, key in aliases.items()}
     for index, name in enumerate(names):
-        measures[f"tokens {index}"] = _count(position[name], tokenizer, model=model, strict=strict)
+        measures[f"tokens {index}"] = _count(
+            position[name],
+            tokenizer,
+            model=model,
+            add_special_tokens=add_special_tokens,
+            allowed_special=allowed_special,
+            strict=strict,
+        )
         measures[f"bytes {index}"] = byte_size(position[name], schema[name])
     measured = frame.lazy().rename(renamed).select(**measures).collect(engine="streaming")
 

@@ -3,12 +3,13 @@
 A reference says what the engine's content is, never where it lives in memory. A bundled
 vocabulary's reference is its name. Any other is a hash of the content, and then, if the tokenizer
 came from a file or folder, a space and the JSON that tells another process how to load it again.
+A line may follow with the JSON of the special tokens that the engine matches in text.
 """
 
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
@@ -93,11 +94,23 @@ def reference_of(spec: Spec, origin: Origin) -> str:
     return f"{reference} {json.dumps([origin.path, origin.pattern, settings])}"
 
 
+def allowing_reference(reference: str, allowed: Collection[str]) -> str:
+    return f"{reference}\n{json.dumps(sorted(allowed))}" if allowed else reference
+
+
 def find_engine(reference: str) -> EngineOwner:
     """Return an engine. One that has to be loaded then lasts as long as the process."""
     key = _key(reference)
     if (engine := _kept.get(key) or _alive.get(key)) is not None:
         return engine
+    plain, _, allowed = reference.partition("\n")
+    if allowed:
+        from ._build.added import allowing
+
+        engine = shared_engine(
+            reference, lambda: allowing(find_engine(plain), {*json.loads(allowed)})
+        )
+        return _kept.setdefault(key, engine) if _key(plain) in _kept else engine
     with _loading:
         if key not in _kept:
             _kept[key] = _load_engine(reference)
@@ -123,7 +136,8 @@ def loaded_names() -> list[str]:
 
 
 def _key(reference: str) -> str:
-    return reference.partition(" ")[0]
+    plain, line, allowed = reference.partition("\n")
+    return plain.partition(" ")[0] + line + allowed
 
 
 def _load_engine(reference: str) -> EngineOwner:
@@ -158,6 +172,10 @@ def _reset_lock() -> None:
     _loading, _sharing = threading.Lock(), threading.Lock()
 
 
-set_engine_finder(lambda reference: (find_engine(reference), _key(reference) in _kept))
+def _find_for_call(reference: str) -> tuple[EngineOwner, bool]:
+    return find_engine(reference), _key(reference.partition("\n")[0]) in _kept
+
+
+set_engine_finder(_find_for_call)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_lock)

@@ -4,19 +4,36 @@ from __future__ import annotations
 
 import operator
 import os
+from array import array
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, SupportsIndex
 
 from ._build import build_engine
 from ._errors import after_rows
 from ._native import strings
 from ._native.decode.decoder import Decoder, spelling_of
 from ._native.engine.engine import EngineOwner
-from ._registry import bundled_name, find_engine, keep_engine, reference_of, shared_engine
-from ._request import pack_request
+from ._registry import (
+    allowing_reference,
+    bundled_name,
+    find_engine,
+    keep_engine,
+    reference_of,
+    shared_engine,
+)
+from ._requests import (
+    Boundary,
+    Choice,
+    chunk_request,
+    count_request,
+    encode_request,
+    truncate_request,
+)
 from ._spec import BundledSpec, Origin, Spec
-from ._text import Text
+from ._special import Allowed, allowed_names, frame_of
+from ._text import Text, mend_surrogates
 from ._token_ids import id_of_role, ids_by_bytes
 
 if TYPE_CHECKING:
@@ -27,16 +44,20 @@ if TYPE_CHECKING:
     from ._spec.stages import Usage
     from ._view import TokenView
 
+# The default of `allowed_special`.
+_NONE = ()
+_MAX_VARIANTS = 64
+
 
 class Tokenizer:
     """Turns text into token ids and back. See `get_tokenizer`, `from_file` and `from_pretrained`.
 
     It is immutable, picklable and safe to share between threads. Text is `str`, or bytes-like and
     UTF-8. A lone surrogate counts as U+FFFD, and text that looks like a special token is ordinary
-    text.
+    text unless `allowed_special` names it.
     """
 
-    __slots__ = ("_engine", "_ids", "_origin", "_reference", "_spec")
+    __slots__ = ("_engine", "_ids", "_origin", "_reference", "_spec", "_variants")
 
     # Set when it is first needed.
     _ids: dict[bytes, int]
@@ -52,6 +73,7 @@ class Tokenizer:
 
     def _set_up(self, spec: Spec, origin: Origin) -> Self:
         self._spec, self._origin = spec, origin
+        self._variants: dict[str, tuple[str, EngineOwner]] = {}
         self._reference = reference_of(spec, origin)
         self._engine = shared_engine(self._reference, self._build)
         return self
@@ -166,23 +188,86 @@ class Tokenizer:
         """Return each special token's name and id, in order of id."""
         return sorted(self._spec.special_tokens.items(), key=lambda token: token[1])
 
-    def count(self, text: Text) -> int:
+    def count(
+        self, text: Text, *, add_special_tokens: bool = False, allowed_special: Allowed = ()
+    ) -> int:
         """Return the number of tokens in `text`, without building their ids."""
-        return strings.count(self._engine, text)
+        if add_special_tokens is False and allowed_special is _NONE:
+            return strings.count(self._engine, text)
+        frame = frame_of(self._spec, add_special_tokens)
+        return strings.count(self._allowing(allowed_special)[1], text) + frame.size
 
-    def encode(self, text: Text) -> list[int]:
-        """Return the ids of `text`."""
-        return strings.encode(self._engine, text)
+    def encode(
+        self, text: Text, *, add_special_tokens: bool = False, allowed_special: Allowed = ()
+    ) -> list[int]:
+        """Return the ids of `text`. The options are those of the column function."""
+        if add_special_tokens is False and allowed_special is _NONE:
+            return strings.encode(self._engine, text)
+        before, after = frame_of(self._spec, add_special_tokens)
+        return [*before, *strings.encode(self._allowing(allowed_special)[1], text), *after]
 
-    def encode_to_numpy(self, text: Text) -> NDArray[np.uint32]:
+    def encode_to_numpy(
+        self, text: Text, *, add_special_tokens: bool = False, allowed_special: Allowed = ()
+    ) -> NDArray[np.uint32]:
         """Return the ids of `text` as a uint32 array."""
         import numpy as np
 
-        return np.frombuffer(strings.encode_packed(self._engine, text), dtype=np.uint32)
+        frame = frame_of(self._spec, add_special_tokens)
+        ids = strings.encode_packed(self._allowing(allowed_special)[1], text)
+        if frame.size:
+            ids = bytearray(array("I", frame.before)) + ids + array("I", frame.after).tobytes()
+        return np.frombuffer(ids, dtype=np.uint32)
 
-    def encode_with_offsets(self, text: Text) -> tuple[list[int], list[tuple[int, int]]]:
-        """Return the ids of `text`, and each token's half-open range in its UTF-8 bytes."""
-        return strings.encode_with_offsets(self._engine, text)
+    def encode_with_offsets(
+        self, text: Text, *, add_special_tokens: bool = False, allowed_special: Allowed = ()
+    ) -> tuple[list[int], list[tuple[int, int]]]:
+        """Return the ids of `text`, and each token's half-open range in its UTF-8 bytes.
+
+        A token that is put around the text has an empty range at that end.
+        """
+        before, after = frame_of(self._spec, add_special_tokens)
+        ids, spans = strings.encode_with_offsets(self._allowing(allowed_special)[1], text)
+        if not (before or after):
+            return ids, spans
+        end = len(mend_surrogates(text).encode()) if isinstance(text, str) else len(bytes(text))
+        return [*before, *ids, *after], [
+            *[(0, 0)] * len(before),
+            *spans,
+            *[(end, end)] * len(after),
+        ]
+
+    def truncate(
+        self,
+        text: Text,
+        max_tokens: int,
+        *,
+        keep: Literal["start", "end"] = "start",
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
+    ) -> str:
+        """Return the first or last `max_tokens` tokens of `text`, as the column function does."""
+        request = truncate_request(
+            self._choose(add_special_tokens, allowed_special), True, max_tokens, keep
+        )
+        kept: str = self._run_one(request, text)
+        return kept
+
+    def chunk(
+        self,
+        text: Text,
+        max_tokens: int,
+        *,
+        overlap: int = 0,
+        boundary: Boundary = "text",
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
+    ) -> list[dict[str, Any]]:
+        """Divide `text` as the column function does, and return a dict for each chunk."""
+        request = chunk_request(
+            self._choose(add_special_tokens, allowed_special), True, max_tokens, overlap, boundary
+        )
+        chunks: list[dict[str, Any]] = self._run_one(request, text)
+        return chunks
 
     def decode(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False) -> str:
         """Return the text that `ids` stand for, with U+FFFD for broken UTF-8."""
@@ -194,13 +279,27 @@ class Tokenizer:
         """Return the bytes that `ids` stand for."""
         return strings.decode_bytes(self._engine, ids, skip_special_tokens)
 
-    def count_batch(self, texts: Iterable[Text]) -> list[int]:
+    def count_batch(
+        self,
+        texts: Iterable[Text],
+        *,
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
+    ) -> list[int]:
         """Return each text's number of tokens, using several threads for a large batch."""
-        return self._run_batch("count", texts)
+        choice = self._choose(add_special_tokens, allowed_special)
+        return self._run_batch("count", count_request(choice, True, None), texts)
 
-    def encode_batch(self, texts: Iterable[Text]) -> list[list[int]]:
+    def encode_batch(
+        self,
+        texts: Iterable[Text],
+        *,
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
+    ) -> list[list[int]]:
         """Return each text's ids, using several threads for a large batch."""
-        return self._run_batch("encode", texts)
+        choice = self._choose(add_special_tokens, allowed_special)
+        return self._run_batch("encode", encode_request(choice, True), texts)
 
     def decode_batch(
         self, rows: Iterable[Iterable[SupportsIndex]], *, skip_special_tokens: bool = False
@@ -231,21 +330,49 @@ class Tokenizer:
             token.encode(errors="surrogatepass") if isinstance(token, str) else bytes(token)
         )
 
-    def show(self, text: Text) -> TokenView:
+    def show(
+        self, text: Text, *, add_special_tokens: bool = False, allowed_special: Allowed = ()
+    ) -> TokenView:
         """Return a view of `text` cut into its tokens: coloured in a notebook, plain when printed.
 
         A long text is cut short, with a note.
         """
         from ._view import view_of
 
-        return view_of(self.name, self.count(text), self.encode_with_offsets, text)
+        options: dict[str, Any] = {
+            "add_special_tokens": add_special_tokens,
+            "allowed_special": allowed_special,
+        }
+        locate = partial(self.encode_with_offsets, **options)
+        return view_of(self.name, self.count(text, **options), locate, text)
 
-    def _run_batch(self, kernel: str, texts: Iterable[Text]) -> list[Any]:
+    def _allowing(self, allowed_special: object) -> tuple[str, EngineOwner]:
+        """Return the reference and the engine that match these special tokens in text."""
+        if allowed_special is _NONE:
+            return self._reference, self._engine
+        if isinstance(allowed_special, Iterable) and not isinstance(allowed_special, str | bytes):
+            allowed_special = tuple(allowed_special)
+        key = repr(allowed_special)
+        if (variant := self._variants.get(key)) is None:
+            names = allowed_names(allowed_special, self._spec.special_tokens)
+            reference = allowing_reference(self._reference, names)
+            if len(self._variants) >= _MAX_VARIANTS:
+                self._variants.clear()
+            variant = self._variants[key] = reference, find_engine(reference)
+        return variant
+
+    def _choose(self, add_special_tokens: object, allowed_special: object) -> Choice:
+        return Choice(self._allowing(allowed_special)[0], frame_of(self._spec, add_special_tokens))
+
+    def _run_batch(self, method: str, request: bytes, texts: Iterable[Text]) -> list[Any]:
         if isinstance(texts, Text):
-            raise TypeError(f"{kernel}_batch takes a list of texts; for one text, use {kernel}")
-        request = pack_request(kernel, self._reference, True)
+            raise TypeError(f"{method}_batch takes a list of texts; for one text, use {method}")
         with after_rows(0):
-            return strings.run_batch(self._engine, request, texts)
+            return strings.run_batch(request, texts)
+
+    def _run_one(self, request: bytes, text: Text) -> Any:
+        with after_rows(0):
+            return strings.run_batch(request, [text])[0]
 
 
 def origin_of(path: FilePath, pattern: str | None = None) -> Origin:
@@ -292,8 +419,15 @@ def get_tokenizer(name: str | None = None, *, model: str | None = None) -> Token
     return _bundled_tokenizers[name]
 
 
-def engine_reference(tokenizer: str | Tokenizer | None, model: str | None) -> str:
-    """Return the reference that a column function's arguments select, loading nothing."""
+def choose(
+    tokenizer: str | Tokenizer | None,
+    model: str | None,
+    add_special_tokens: object = False,
+    allowed_special: object = _NONE,
+) -> Choice:
+    """Return what a column function's arguments select, loading nothing."""
     if isinstance(tokenizer, Tokenizer) and model is None:
-        return tokenizer._reference
-    return bundled_name(tokenizer, model)
+        return tokenizer._choose(add_special_tokens, allowed_special)
+    spec = BundledSpec(bundled_name(tokenizer, model))
+    names = allowed_names(allowed_special, spec.special_tokens)
+    return Choice(allowing_reference(spec.name, names), frame_of(spec, add_special_tokens))

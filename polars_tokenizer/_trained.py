@@ -17,6 +17,7 @@ from ._spec.settings import (
     checked_special_tokens,
 )
 from ._spec.trained import Mode, TrainedSpec
+from ._special import Allowed
 from ._text import Text
 from ._tokenizer import Tokenizer, origin_of
 
@@ -39,13 +40,15 @@ class EOTTokenizer(Tokenizer):
         context_weight: How much the token before counts in the "likely" mode, from 0 to 10.
         verbose: Whether to report on the phases of training.
         show_progress: Whether to show progress, on a terminal only.
-        special_tokens: Names that get the ids after the learned ones. Text never gives them.
+        special_tokens: Names that get the ids after the learned ones. Text gives them only
+            where `allowed_special` says so.
         method: "dense", whose tokens may span words, or "words".
     """
 
-    __slots__ = ("_engines",)
+    __slots__ = ("_engines", "_greedy")
 
     _spec: TrainedSpec
+    _greedy: EOTTokenizer
     _engines: dict[Mode, TrieEngine]
 
     def __init__(
@@ -108,15 +111,37 @@ class EOTTokenizer(Tokenizer):
         copy._engines = self._engines
         return copy._set_up(replace(self._spec, mode=checked_mode(mode)), self._origin)
 
-    def encode(self, text: Text, greedy: bool = False) -> list[int]:
+    def encode(
+        self,
+        text: Text,
+        greedy: bool = False,
+        *,
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
+    ) -> list[int]:
         """Return the ids of `text` in this tokenizer's mode, or by the longest match."""
-        return strings.encode(self._engine_for(greedy), text)
+        return Tokenizer.encode(
+            self._in_mode(greedy),
+            text,
+            add_special_tokens=add_special_tokens,
+            allowed_special=allowed_special,
+        )
 
     def encode_with_offsets(
-        self, text: Text, greedy: bool = False
+        self,
+        text: Text,
+        greedy: bool = False,
+        *,
+        add_special_tokens: bool = False,
+        allowed_special: Allowed = (),
     ) -> tuple[list[int], list[tuple[int, int]]]:
         """Return what `encode` does, and each token's half-open range in the text's bytes."""
-        return strings.encode_with_offsets(self._engine_for(greedy), text)
+        return Tokenizer.encode_with_offsets(
+            self._in_mode(greedy),
+            text,
+            add_special_tokens=add_special_tokens,
+            allowed_special=allowed_special,
+        )
 
     def encode_dense(self, text: Text) -> list[int]:
         """Return the fewest ids that spell `text`, whatever the mode."""
@@ -155,8 +180,12 @@ class EOTTokenizer(Tokenizer):
     def _build(self) -> EngineOwner:
         return self._engines[self.mode]
 
-    def _engine_for(self, greedy: bool) -> EngineOwner:
-        return self._engines["greedy"] if greedy else self._engine
+    def _in_mode(self, greedy: bool) -> EOTTokenizer:
+        if not greedy or self.mode == "greedy":
+            return self
+        if not hasattr(self, "_greedy"):
+            self._greedy = self.with_mode("greedy")
+        return self._greedy
 
 
 Tokenizer._CLASSES[TrainedSpec] = EOTTokenizer

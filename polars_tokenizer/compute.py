@@ -1,7 +1,8 @@
 """The column functions on Arrow data. They do not run Polars, so they work in a forked child.
 
 Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or with
-`__arrow_c_stream__`, and gives a `pyarrow.ChunkedArray`. An aggregate is a `pyarrow.Scalar`.
+`__arrow_c_stream__`, and gives a `pyarrow.ChunkedArray`. A list, tuple or NumPy array gives an
+`Array` too. An aggregate is a `pyarrow.Scalar`.
 `register` makes the count a function of `pyarrow.compute` itself.
 """
 

@@ -8,6 +8,7 @@ def build_bundled(name: str) -> BpeEngine:
     tables = read_vocabulary(name)
     engine = BpeEngine(**tables, pattern=PATTERNS[name], classes=unicode_classes(), unmerged=None)
     engine.mark_special(SPECIAL_TOKENS[name].values())
+    engine.parts = SPECIAL_TOKENS[name]
     return engine
 
 

@@ -1,6 +1,8 @@
 """Stages to a stack of engines, each of which passes its text on to the next."""
 
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from .._bundled import split_classes
 from .._native.engine.engine import EngineOwner
@@ -15,6 +17,7 @@ from .._spec.models import ByteBpe, Unigram
 from .._spec.normalizers import ByteSpelling, Prepend, Replace
 from .._spec.splitters import ByteLevel, KnownSplit, Metaspace, Splitter
 from .._spec.stages import AddedToken, Stages
+from .added import added_tokens, matching, sought
 from .bpe import build_byte_bpe
 from .decoders import attach_decoder
 from .known_splits import known_split
@@ -23,30 +26,53 @@ from .normalizers import build_normalizers
 from .splitters import Step, build_splitters
 from .words import asks_for_head, find_words, normal_form
 
-_MAX_ADDED_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """What an engine keeps of its making, to make others that match special tokens.
+
+    An engine is None here if it is the outermost itself, which must not refer to itself.
+    """
+
+    stages: Stages
+    # From the splitters on, and from the normalizers on.
+    body: EngineOwner | None
+    middle: EngineOwner | None
+
+    def allowing(self, outermost: EngineOwner, allowed: Collection[str]) -> EngineOwner:
+        middle = self.middle or outermost
+        if any(each.is_normalized and each.content in allowed for each in self.stages.added):
+            middle = _normalizing(self.stages, self.body or outermost, allowed)
+        return matching(self.stages.added, middle, allowed)
 
 
 def build_pipeline(stages: Stages) -> EngineOwner:
     stages, decoded = lower(stages)
-    tracks_head = asks_for_head(stages)
-    engine, splitters = _build_model(stages)
-    engine = _stack(build_splitters(splitters), engine, tracks_head)
+    model, splitters = _build_model(stages)
+    body = _stack(build_splitters(splitters), model, asks_for_head(stages))
+    middle = _normalizing(stages, body, ())
+    engine = matching(stages.added, middle, ())
+    attach_decoder(engine, decoded)
+    engine.is_lossless = not engine.leaves_gaps and _is_lossless(decoded)
+    if isinstance(stages.model, ByteBpe):
+        stages = replace(stages, model=ByteBpe((), (), array("I")))
+    engine.parts = Pipeline(stages, *(None if each is engine else each for each in (body, middle)))
+    return engine
 
+
+def _normalizing(stages: Stages, engine: EngineOwner, allowed: Collection[str]) -> EngineOwner:
     chain = build_normalizers(stages.normalizers)
-    late = _matched(
+    late = sought(
         [token for token in stages.added if token.is_normalized],
+        allowed,
         lambda token: token.content if token.is_normal_form else normal_form(chain, token.content),
     )
     if late:
-        engine = DividingEngine(_added_tokens(late), engine, is_normalized=bool(chain))
-    engine = _stack(chain, engine, tracks_head)
+        engine = DividingEngine(added_tokens(late), engine, is_normalized=bool(chain))
+    engine = _stack(chain, engine, asks_for_head(stages))
     if not isinstance(stages.model, ByteBpe) and (words := find_words(stages, late)):
-        engine = CachingEngine(engine, *words)
-    early = _matched([each for each in stages.added if not each.is_normalized], lambda t: t.content)
-    if early:
-        engine = DividingEngine(_added_tokens(early), engine)
-    attach_decoder(engine, decoded)
-    engine.is_lossless = not engine.leaves_gaps and _is_lossless(decoded)
+        return CachingEngine(engine, *words)
     return engine
 
 
@@ -74,37 +100,6 @@ def _stack(steps: Sequence[Step], engine: EngineOwner, tracks_head: bool) -> Eng
         else:
             engine = RewritingEngine(step, engine, tracks_head)
     return engine
-
-
-def _matched(
-    tokens: Sequence[AddedToken], spell: Callable[[AddedToken], str]
-) -> list[tuple[bytes, AddedToken]]:
-    """Return what one pass looks for. One that could only hide things is left out."""
-    if all(token.is_special for token in tokens):
-        return []
-    matched = [(spell(each).encode(), each) for each in tokens if each.hides or not each.is_special]
-    for word, token in matched:
-        if not 0 < len(word) <= _MAX_ADDED_BYTES:
-            raise ValueError(
-                f"the added token {token.content!r:.80} must have 1 to {_MAX_ADDED_BYTES:,} bytes"
-                + " once it is normalized" * token.is_normalized
-            )
-    return matched
-
-
-def _added_tokens(matched: Iterable[tuple[bytes, AddedToken]]) -> AddedTokens:
-    words: dict[bytes, int] = {}
-    # Of tokens with one normal form, a special one comes first, and then the earliest.
-    for word, token in sorted(matched, key=lambda pair: not pair[1].is_special):
-        value = word_value(
-            token.id,
-            is_shadow=token.is_special,
-            strips_left=token.strips_left,
-            strips_right=token.strips_right,
-            is_single_word=token.is_single_word,
-        )
-        words.setdefault(word, value)
-    return AddedTokens(words, split_classes)
 
 
 def _is_lossless(stages: Stages) -> bool:

@@ -25,4 +25,5 @@ def build_modes(spec: TrainedSpec) -> dict[Mode, TrieEngine]:
     engines = {mode: TrieEngine(native, mode) for mode in MODES}
     for engine in engines.values():
         engine.mark_special(spec.special_tokens.values())
+        engine.parts = spec.special_tokens
     return engines

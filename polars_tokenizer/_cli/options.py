@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 from polars_tokenizer import Tokenizer, get_tokenizer
 from polars_tokenizer._bundled import NAMES
@@ -130,6 +131,29 @@ def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--pattern", metavar="NAME", help="the bundled tokenizer whose split a rank file uses"
     )
+    group.add_argument(
+        "--add-special-tokens",
+        action="store_true",
+        help="put the tokenizer's BOS, EOS, CLS or SEP around each row",
+    )
+    group.add_argument(
+        "--allow-special",
+        action="append",
+        metavar="NAME",
+        help="read text that spells this special token as that token; repeat it, or say 'all'",
+    )
+
+
+def special_options(arguments: argparse.Namespace, tokenizer: Tokenizer) -> dict[str, Any]:
+    """Return a column function's arguments for special tokens, having checked them."""
+    names = arguments.allow_special or ()
+    options = {
+        "add_special_tokens": arguments.add_special_tokens,
+        "allowed_special": "all" if "all" in names else tuple(names),
+    }
+    if names or arguments.add_special_tokens:
+        tokenizer.count("", **options)
+    return options
 
 
 def input_files(arguments: argparse.Namespace, sources: list[Source]) -> list[str]:

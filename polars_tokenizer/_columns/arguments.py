@@ -1,12 +1,19 @@
-"""Checks on the arguments of column functions, made when an expression is built."""
+"""The arguments that select a column function's tokenizer."""
 
-import operator
-from typing import SupportsIndex
+from .._request import Argument
+from .._requests import Choice
+from .._special import Allowed
+from .._tokenizer import Tokenizer, choose
 
-from .._request import Argument, pack_request
-from .._tokenizer import Tokenizer, engine_reference
 
-MAX_LIMIT = 2**62
+def chosen(
+    tokenizer: str | Tokenizer | None,
+    model: str | None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
+) -> Choice:
+    require_one_model(model)
+    return choose(tokenizer, model, add_special_tokens, allowed_special)
 
 
 def engine_request(
@@ -16,10 +23,8 @@ def engine_request(
     strict: bool,
     *arguments: Argument,
 ) -> bytes:
-    """Return the request for a kernel that uses a tokenizer."""
-    require_bool("strict", strict)
-    require_one_model(model)
-    return pack_request(kernel, engine_reference(tokenizer, model), strict, *arguments)
+    """Return the request for a kernel that takes no special tokens."""
+    return chosen(tokenizer, model).request(kernel, strict, *arguments)
 
 
 def require_one_model(model: object) -> None:
@@ -29,33 +34,3 @@ def require_one_model(model: object) -> None:
             f"model must be a model's name, not {type(model).__name__}; only count, total, "
             "count_messages and the cost functions take a model per row"
         )
-
-
-def require_bool(name: str, value: object) -> None:
-    """Raise ValueError unless `value` is True or False."""
-    if not isinstance(value, bool):
-        raise ValueError(f"{name} must be True or False, not {value!r}")
-
-
-def require_int(name: str, value: object, lowest: int, highest: int) -> int:
-    """Return `value` as an int if it is an integer in this inclusive range. A bool is not."""
-    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
-        number = operator.index(value)
-        if lowest <= number <= highest:
-            return number
-    raise ValueError(f"{name} must be an integer from {lowest:,} to {highest:,}, not {value!r}")
-
-
-def require_limit(name: str, value: object) -> int:
-    """Return a limit of at least 1. One too large to matter is lowered to fit 64 bits."""
-    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
-        number = operator.index(value)
-        if number >= 1:
-            return min(number, MAX_LIMIT)
-    raise ValueError(f"{name} must be an integer of at least 1, not {value!r}")
-
-
-def require_choice(name: str, value: object, *choices: str) -> None:
-    """Raise ValueError unless `value` is one of the choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")

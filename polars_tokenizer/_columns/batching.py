@@ -1,8 +1,10 @@
 """Group consecutive rows. These functions depend on row order, so they see a whole column."""
 
+from .._arguments import MAX_LIMIT, require_int, require_limit
 from .._request import pack_request
+from .._special import Allowed
 from .._tokenizer import Tokenizer
-from .arguments import MAX_LIMIT, require_int, require_limit, require_one_model
+from .arguments import require_one_model
 from .coding import encode
 from .column import Column
 from .counting import count
@@ -18,6 +20,8 @@ def batch_id(
     max_rows: int | None = None,
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Number batches of consecutive rows from 0, as UInt32.
@@ -31,7 +35,14 @@ def batch_id(
         require_limit("max_tokens", max_tokens),
         MAX_LIMIT if max_rows is None else require_limit("max_rows", max_rows),
     )
-    return count(column, tokenizer, model=model, strict=strict).apply_in_order(request)
+    return count(
+        column,
+        tokenizer,
+        model=model,
+        add_special_tokens=add_special_tokens,
+        allowed_special=allowed_special,
+        strict=strict,
+    ).apply_in_order(request)
 
 
 def pack(
@@ -42,6 +53,8 @@ def pack(
     pad: int | None = None,
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Join all non-null rows' ids and cut them into sequences, as Array(UInt32, length).
@@ -58,5 +71,12 @@ def pack(
         require_int("separator", separator, 0, MAX_ID),
         None if pad is None else require_int("pad", pad, 0, MAX_ID),
     )
-    ids = encode(column, tokenizer, model=model, strict=strict)
+    ids = encode(
+        column,
+        tokenizer,
+        model=model,
+        add_special_tokens=add_special_tokens,
+        allowed_special=allowed_special,
+        strict=strict,
+    )
     return ids.apply_in_order(request, changes_length=True)

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from .._arguments import require_bool, require_choice
+from .._requests import encode_request
+from .._special import Allowed
 from .._tokenizer import Tokenizer
-from .arguments import engine_request, require_bool, require_choice
+from .arguments import chosen, engine_request
 from .column import Column
 
 
@@ -12,13 +15,17 @@ def encode(
     tokenizer: str | Tokenizer | None = None,
     *,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Turn each row into its token ids, as List(UInt32). Null gives null.
 
-    Text that looks like a special token is ordinary text. The arguments are `count`'s.
+    The arguments are `count`'s.
     """
-    return column.apply(engine_request("encode", tokenizer, model, strict))
+    return column.apply(
+        encode_request(chosen(tokenizer, model, add_special_tokens, allowed_special), strict)
+    )
 
 
 def decode(

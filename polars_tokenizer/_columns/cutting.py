@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from .._requests import Boundary, chunk_request, truncate_request
+from .._special import Allowed
 from .._tokenizer import Tokenizer
-from .arguments import engine_request, require_choice, require_int, require_limit
+from .arguments import chosen
 from .column import Column
 
 
@@ -13,13 +15,16 @@ def fits(
     *,
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Tell whether each row has at most `max_tokens` tokens, reading no more of it than that takes.
 
     The other arguments are `count`'s.
     """
-    return column.apply(engine_request("fits", tokenizer, model, strict, _row_limit(max_tokens)))
+    choice = chosen(tokenizer, model, add_special_tokens, allowed_special)
+    return column.apply(choice.request("fits", strict, choice.room(max_tokens)))
 
 
 def truncate(
@@ -29,6 +34,8 @@ def truncate(
     keep: Literal["start", "end"] = "start",
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Cut each row to its first or last `max_tokens` tokens, as String.
@@ -36,9 +43,8 @@ def truncate(
     The result is whole characters, and fits when counted again. A row that fits is unchanged. The
     other arguments are `count`'s.
     """
-    require_choice("keep", keep, "start", "end")
-    limit = _row_limit(max_tokens)
-    return column.apply(engine_request("truncate", tokenizer, model, strict, limit, keep == "end"))
+    choice = chosen(tokenizer, model, add_special_tokens, allowed_special)
+    return column.apply(truncate_request(choice, strict, max_tokens, keep))
 
 
 def chunk(
@@ -46,9 +52,11 @@ def chunk(
     max_tokens: int,
     *,
     overlap: int = 0,
-    boundary: Literal["text", "token"] = "text",
+    boundary: Boundary = "text",
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
+    add_special_tokens: bool = False,
+    allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
     """Divide each row into a list of structs with `text`, `start`, `end` and `token_count`.
@@ -63,14 +71,5 @@ def chunk(
 
     The other arguments are `count`'s.
     """
-    require_choice("boundary", boundary, "text", "token")
-    limit = _row_limit(max_tokens)
-    overlap = require_int("overlap", overlap, 0, limit - 1)
-    return column.apply(
-        engine_request("chunk", tokenizer, model, strict, limit, overlap, boundary == "text")
-    )
-
-
-def _row_limit(max_tokens: int) -> int:
-    """No row's count reaches 2**32 - 1, which the kernels keep for a row not yet counted."""
-    return min(require_limit("max_tokens", max_tokens), 2**32 - 2)
+    choice = chosen(tokenizer, model, add_special_tokens, allowed_special)
+    return column.apply(chunk_request(choice, strict, max_tokens, overlap, boundary))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
+from .._arguments import require_bool, require_int
 from .._catalog import Rate, resolve_rate, tokenizer_names
 from .._request import Argument, pack_request
-from .arguments import require_bool, require_int
 from .column import Column, ColumnLike
 from .counting import count
 from .row_models import Record, model_table_request, require_models

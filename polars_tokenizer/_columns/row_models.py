@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
+from .._arguments import require_bool
+from .._bundled import SPECIAL_TOKENS
 from .._catalog import tokenizer_names
+from .._registry import allowing_reference
 from .._request import Argument, pack_request
+from .._special import Allowed, allowed_names
 from .._tokenizer import Tokenizer
-from .arguments import engine_request, require_bool
+from .arguments import engine_request
 from .column import Column, ColumnLike
 
 Record = tuple[Argument, ...]
@@ -39,6 +43,7 @@ def apply_by_model(
     model: str | ColumnLike | None,
     strict: bool,
     *arguments: Argument,
+    allowed_special: Allowed = (),
 ) -> Column:
     """Run a kernel with one tokenizer or, if `model` is a column, with each row's own."""
     if model is None or isinstance(model, str):
@@ -46,7 +51,14 @@ def apply_by_model(
     if tokenizer is not None:
         raise ValueError("pass tokenizer or model, not both")
     models = require_models(column, model)
-    table = {name: (reference,) for name, reference in tokenizer_names().items()}
+    names = allowed_names(
+        allowed_special, {name for each in SPECIAL_TOKENS.values() for name in each}
+    )
+    records = {
+        bundled: (allowing_reference(bundled, names.intersection(own)),)
+        for bundled, own in SPECIAL_TOKENS.items()
+    }
+    table = {name: records[bundled] for name, bundled in tokenizer_names().items()}
     return column.apply(model_table_request(kernel, strict, arguments, table), models)
 
 

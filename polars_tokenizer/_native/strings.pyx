@@ -16,7 +16,7 @@ from libc.string cimport memset
 from .arrow.abi cimport ArrowArray, ArrowSchema, Column
 from .arrow.integers cimport Integers
 from .arrow.text cimport Span
-from .arrow.writer cimport Builder, builder_length
+from .arrow.writer cimport LISTS, STRINGS, STRUCTS, Builder, builder_length
 from .base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free
 from .base.interrupts cimport STEPS_PER_LOOK, Watch, watch_end, watch_start
 from .base.status cimport NO_FAILURE, raise_failure
@@ -117,14 +117,24 @@ cdef list to_list(const uint32_t* values, size_t count):
     return items
 
 
-cdef list part_to_list(const Builder* part):
-    """Convert UInt32 or List(UInt32) rows, none of them null."""
+cdef list rows_of(const Builder* part, const ArrowSchema* schema, size_t start, size_t stop):
+    """Convert rows of UInt32, strings, lists or structs, none of them null."""
     cdef const int64_t* offsets = <const int64_t*>part.offsets.data
-    cdef size_t rows = builder_length(part), row
-    if part.child_count == 0:
-        return to_list(<const uint32_t*>part.data.data, rows)
-    cdef const uint32_t* ids = <const uint32_t*>part.children[0].data.data
-    return [to_list(ids + offsets[row], offsets[row + 1] - offsets[row]) for row in range(rows)]
+    cdef size_t i
+    if part.shape == LISTS:
+        return [
+            rows_of(part.children, schema.children[0], offsets[i], offsets[i + 1])
+            for i in range(start, stop)
+        ]
+    if part.shape == STRINGS:
+        return [part.data.data[offsets[i]:offsets[i + 1]].decode() for i in range(start, stop)]
+    if part.shape != STRUCTS:
+        return to_list(<const uint32_t*>part.data.data + start, stop - start)
+    fields = {}
+    for i in range(part.child_count):
+        name = schema.children[i].name.decode()
+        fields[name] = rows_of(part.children + i, schema.children[i], start, stop)
+    return [dict(zip(fields, row)) for row in zip(*fields.values())]
 
 
 def count(EngineOwner owner not None, text, /):
@@ -152,8 +162,8 @@ def encode_packed(EngineOwner owner not None, text, /):
         buffer_free(&ids)
 
 
-def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
-    """Run the count or encode kernel on an iterable of texts, and return a list of its rows."""
+def run_batch(bytes request not None, texts, /):
+    """Run a kernel on an iterable of texts, and return a list of its rows."""
     cdef Buffer spans = buffer_empty()
     cdef Span span
     cdef const void* buffers[2]
@@ -168,7 +178,7 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
     memset(&schema, 0, sizeof(schema))
     memset(&array, 0, sizeof(array))
     memset(&call, 0, sizeof(call))
-    call.inputs, call.input_count, call.engine = &column, 1, &owner.engine
+    call.inputs, call.input_count = &column, 1
     if not request_find(&call.request, <const uint8_t*>request, len(request)):
         raise ValueError("not a request")
     try:
@@ -189,9 +199,9 @@ def run_batch(EngineOwner owner not None, bytes request not None, texts, /):
         watch_end(&watch)
         if not ok:
             raise_failure(&call.status)
-        rows = part_to_list(&call.parts[0])
-        for i in range(1, call.part_count):
-            rows += part_to_list(&call.parts[i])
+        rows = []
+        for i in range(call.part_count):
+            rows += rows_of(&call.parts[i], &call.result, 0, builder_length(&call.parts[i]))
         return rows
     finally:
         call_free(&call)

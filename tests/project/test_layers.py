@@ -11,7 +11,7 @@ PACKAGE = "polars_tokenizer"
 # A module may import from its own layer and from earlier ones. Names on one line are side by side:
 # they may not import from each other.
 LAYERS = """
-    _arrow_types _bundled _catalog _errors _files _request _text _threads _version
+    _arguments _arrow_types _bundled _catalog _errors _files _request _text _threads _version
     _view
     _native.base
     _native.arrow _native.engine
@@ -27,6 +27,8 @@ LAYERS = """
     _formats _trainer
     _build
     _registry _token_ids
+    _special
+    _requests
     _tokenizer
     _trained _columns
     _old_pickles _arrow _polars

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from polars_tokenizer import compute
 
 from ..files.sizing import row_sizes, spans
-from ..options import tokenizer_from, whole_number
+from ..options import special_options, tokenizer_from, whole_number
 from .rewriting import (
     Rewrite,
     add_limit_option,
@@ -53,6 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("--overlap must be less than --max-tokens")
     rewrite = Rewrite.from_arguments(arguments)
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     figures = {"rows": 0, "rows_without_text": 0, "chunks": 0, "tokens": 0, "null_rows": 0}
 
     def chunk(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
@@ -62,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
             overlap=arguments.overlap,
             boundary=arguments.boundary,
             tokenizer=tokenizer,
+            **special,
         )
         chunks = lists.flatten()
         lengths = np.diff(lists.offsets.to_numpy())

@@ -13,7 +13,13 @@ from polars_tokenizer._view import printable
 
 from ..errors import USER_ERRORS, report
 from ..files.reading import read_text
-from ..options import add_input_options, add_tokenizer_options, sources_from, tokenizer_from
+from ..options import (
+    add_input_options,
+    add_tokenizer_options,
+    sources_from,
+    special_options,
+    tokenizer_from,
+)
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
@@ -28,6 +34,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 def run(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.files)
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     width = 10 if len(sources) > 1 else 1
     files: list[dict[str, Any]] = []
     for source in sources:
@@ -35,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             for batch in read_text(source):
                 with after_rows(rows):
-                    tokens += compute.total(batch, tokenizer).as_py()
+                    tokens += compute.total(batch, tokenizer, **special).as_py()
                 rows += len(batch)
                 null_rows += batch.null_count
         except USER_ERRORS as error:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from polars_tokenizer import Tokenizer, compute
 
-from ..options import tokenizer_from, whole_number
+from ..options import special_options, tokenizer_from, whole_number
 from .rewriting import Rewrite, add_prefix_option, add_rewriting_command, other_columns, splice
 
 if TYPE_CHECKING:
@@ -35,12 +35,13 @@ def run(arguments: argparse.Namespace) -> int:
     if separator is not None and rewrite.suffix != ".npy":
         raise ValueError("--separator-id is for an --output that ends in .npy")
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     if separator is not None:
         _check_separator(separator, tokenizer)
     figures = {"rows": 0, "null_rows": 0, "tokens": 0}
 
     def encode(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
-        ids = compute.encode(batch.column(text), tokenizer)
+        ids = compute.encode(batch.column(text), tokenizer, **special)
         figures["rows"] += len(ids)
         figures["null_rows"] += ids.null_count
         figures["tokens"] += len(ids.flatten())

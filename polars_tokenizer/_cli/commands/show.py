@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import PROGRAM, concerning
 from ..files.reading import read_text
 from ..files.source import DEFAULT_COLUMN, STANDARD_INPUT, Source
-from ..options import add_tokenizer_options, text_encoding, tokenizer_from
+from ..options import add_tokenizer_options, special_options, text_encoding, tokenizer_from
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
@@ -34,6 +34,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     text = arguments.text
     if text in (None, STANDARD_INPUT):
         name = STANDARD_INPUT if arguments.file is None else arguments.file
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"{PROGRAM}: showing the name itself; for the file's text, pass --file", file=sys.stderr
         )
 
-    view = tokenizer.show(text)
+    view = tokenizer.show(text, **special)
     if arguments.json:
         record = {"tokenizer": view.tokenizer, "count": view.count, "shown": view.shown}
         print(

@@ -8,12 +8,13 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polars_tokenizer import PriceInfo, cost
+from polars_tokenizer import PriceInfo, compute, cost
 from polars_tokenizer._describe import FIGURES, summarize
 from polars_tokenizer._files import check_writable
 
@@ -28,6 +29,7 @@ from ..options import (
     add_tokenizer_options,
     input_files,
     sources_from,
+    special_options,
     tokenizer_from,
 )
 from .models import dollars, find_price
@@ -57,12 +59,13 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 def run(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.files)
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     if arguments.plot is not None:
         check_plot(arguments.plot)
         check_not_input(arguments.plot, input_files(arguments, sources), option="--plot")
         check_writable(arguments.plot)
     by = list(dict.fromkeys(arguments.by))
-    tally = Tally(tokenizer, by)
+    tally = Tally(partial(compute.count, tokenizer=tokenizer, **special), by)
     for source in sources:
         with concerning(source.name):
             tally.add(source)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from polars_tokenizer import Tokenizer, compute
 from polars_tokenizer._describe import byte_size, tally
 from polars_tokenizer._errors import after_rows
 
@@ -23,8 +22,8 @@ _FEWEST_ROWS_TO_MERGE = 1 << 18
 class Tally:
     """The rows of the files added so far. `keys` are our names for the columns in `by`."""
 
-    def __init__(self, tokenizer: Tokenizer, by: Sequence[str]) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, count: Callable[[pa.Array], pa.Array], by: Sequence[str]) -> None:
+        self._count = count
         self._by = by
         self.keys = [f"key {index}" for index in range(len(by))]
         self._parts: list[pl.DataFrame] = []
@@ -52,7 +51,7 @@ class Tally:
         return self._parts[0]
 
     def _measure(self, batch: pa.RecordBatch) -> pl.DataFrame:
-        counts = pl.Series(compute.count(batch.column(0), self._tokenizer))
+        counts = pl.Series(self._count(batch.column(0)))
         rows = pl.DataFrame(dict(zip(["text", *self.keys], batch.columns, strict=True)))
         return rows.select(
             pl.col(self.keys), tokens=counts, bytes=byte_size(pl.col("text"), rows.schema["text"])

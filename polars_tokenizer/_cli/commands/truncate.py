@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from polars_tokenizer import compute
 
-from ..options import tokenizer_from
+from ..options import special_options, tokenizer_from
 from .rewriting import Rewrite, add_limit_option, add_rewriting_command, other_columns, splice
 
 if TYPE_CHECKING:
@@ -30,12 +30,13 @@ def run(arguments: argparse.Namespace) -> int:
 
     rewrite = Rewrite.from_arguments(arguments)
     tokenizer = tokenizer_from(arguments)
+    special = special_options(arguments, tokenizer)
     figures = {"rows": 0, "truncated": 0, "null_rows": 0}
 
     def truncate(batch: pa.RecordBatch, text: int) -> Iterator[pa.RecordBatch]:
         whole = batch.column(text)
         cut = compute.truncate(
-            whole, arguments.max_tokens, keep=arguments.keep, tokenizer=tokenizer
+            whole, arguments.max_tokens, keep=arguments.keep, tokenizer=tokenizer, **special
         ).cast(pa.large_string())
         figures["rows"] += len(cut)
         figures["null_rows"] += cut.null_count

@@ -28,6 +28,8 @@ cdef enum:
     MAX_TOKENS_ARGUMENT = FIRST_OWN_ARGUMENT
     OVERLAP_ARGUMENT = FIRST_OWN_ARGUMENT + 1
     BOUNDARY_ARGUMENT = FIRST_OWN_ARGUMENT + 2
+    # How many special tokens go around each chunk. The limit is what they leave.
+    FRAME_ARGUMENT = FIRST_OWN_ARGUMENT + 3
     # Tokens are read this far beyond a window, so that the engine works on long stretches.
     READ_AHEAD_TOKENS = 4096
 
@@ -37,6 +39,7 @@ cdef struct Chunker:
     size_t max_tokens
     size_t overlap
     bint at_breaks
+    size_t frame
     # The chunk in hand, in bytes, and its count. Until it is found, `stop` is the last chunk's.
     size_t start
     size_t stop
@@ -190,10 +193,11 @@ cdef bint chunk_row(Chunker* self, size_t row_number, Builder* fields) noexcept 
             return fail_row(
                 &worker.status, row_number, NO_ADVICE,
                 "character %zu of row {row} alone has more tokens than max_tokens=%zu",
-                characters, self.max_tokens,
+                characters, self.max_tokens + self.frame,
             )
         if not append_chunk(
-            worker, fields, text + self.start, self.stop - self.start, characters, self.count
+            worker, fields, text + self.start, self.stop - self.start, characters,
+            self.count + self.frame,
         ):
             return False
         if self.stop == self.cutter.row.length:
@@ -212,6 +216,7 @@ cdef bint chunk_block(
     chunker.max_tokens = request_int(&call.request, MAX_TOKENS_ARGUMENT)
     chunker.overlap = request_int(&call.request, OVERLAP_ARGUMENT)
     chunker.at_breaks = request_int(&call.request, BOUNDARY_ARGUMENT)
+    chunker.frame = request_int(&call.request, FRAME_ARGUMENT)
     if not count_short_rows(worker, block, chunker.max_tokens, counts, &worker.spare):
         return False
     for i in range(block.size):
@@ -220,7 +225,9 @@ cdef bint chunk_block(
             chunker.cutter = cutter_open(worker, row[0])
             if not chunk_row(&chunker, block_row(block, i), fields):
                 return False
-        elif row.length and not append_chunk(worker, fields, row.data, row.length, 0, counts[i]):
+        elif row.length and not append_chunk(
+            worker, fields, row.data, row.length, 0, counts[i] + chunker.frame
+        ):
             return False
         if not builder_end_row(out, builder_length(fields)):
             return fail_memory(&worker.status)

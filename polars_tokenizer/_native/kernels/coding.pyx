@@ -1,13 +1,48 @@
 """The kernel that turns text into ids."""
 
 from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memmove
 
 from ..arrow.writer cimport Builder, builder_end_row
-from ..base.buffer cimport Buffer
+from ..base.buffer cimport Buffer, buffer_reserve
 from ..base.status cimport fail_memory
 from ..runtime.call cimport call_field, call_result
 from ..runtime.drivers cimport BLOCK_ROWS, Block, build_result, require_text
+from ..runtime.request cimport FIRST_OWN_ARGUMENT, request_int
 from ..runtime.tasks cimport Worker, worker_tokenize
+
+
+cdef enum:
+    # How many special tokens go before and after each text, and then their ids.
+    BEFORE_ARGUMENT = FIRST_OWN_ARGUMENT
+    AFTER_ARGUMENT = FIRST_OWN_ARGUMENT + 1
+    FRAME_IDS_ARGUMENT = FIRST_OWN_ARGUMENT + 2
+
+
+cdef bint add_frames(
+    const Call* call, const Block* block, uint32_t* counts, Buffer* ids
+) noexcept nogil:
+    """Spread the block's ids, which end `ids`, from the last row to the first."""
+    cdef size_t before = request_int(&call.request, BEFORE_ARGUMENT), row, i
+    cdef size_t size = before + request_int(&call.request, AFTER_ARGUMENT)
+    if not buffer_reserve(ids, block.size * size * sizeof(uint32_t)):
+        return False
+    cdef uint32_t* source = <uint32_t*>(ids.data + ids.size)
+    for row in range(block.size):
+        ids.size += 0 if block.is_null[row] else size * sizeof(uint32_t)
+    cdef uint32_t* target = <uint32_t*>(ids.data + ids.size)
+    for row in reversed(range(block.size)):
+        if block.is_null[row]:
+            continue
+        source -= counts[row]
+        target -= counts[row] + size
+        memmove(target + before, source, counts[row] * sizeof(uint32_t))
+        for i in range(size):
+            target[i if i < before else counts[row] + i] = request_int(
+                &call.request, FRAME_IDS_ARGUMENT + i
+            )
+        counts[row] += size
+    return True
 
 
 cdef bint encode_block(
@@ -16,9 +51,12 @@ cdef bint encode_block(
     cdef uint32_t counts[BLOCK_ROWS]
     cdef Buffer* ids = &out.children[0].data
     cdef int64_t end = ids.size // sizeof(uint32_t)
+    cdef bint is_framed = call.request.argument_count > FRAME_IDS_ARGUMENT
     cdef size_t i
     if not worker_tokenize(worker, block.texts, block.size, counts, ids):
         return False
+    if is_framed and not add_frames(call, block, counts, ids):
+        return fail_memory(&worker.status)
     for i in range(block.size):
         end += counts[i]
         if not builder_end_row(out, end):

@@ -14,6 +14,8 @@ from ..runtime.value_cache cimport ValueCache, cache_entry, cache_find_or_add, c
 
 cdef enum:
     CAPACITY_ARGUMENT = FIRST_OWN_ARGUMENT
+    # How many special tokens go around each text.
+    FRAME_ARGUMENT = FIRST_OWN_ARGUMENT + 1
 
 
 cdef bint count_block(
@@ -53,6 +55,23 @@ cdef bint count_block_cached(
     return True
 
 
+cdef bint count_block_framed(
+    const Call* call, Worker* worker, const Block* block, uint32_t* counts
+) noexcept nogil:
+    cdef size_t i
+    if not plain_measure(call)(call, worker, block, counts):
+        return False
+    for i in range(block.size):
+        counts[i] += request_int(&call.request, FRAME_ARGUMENT)
+    return True
+
+
+cdef inline Measure plain_measure(const Call* call) noexcept nogil:
+    if request_int(&call.request, CAPACITY_ARGUMENT) and call.inputs[0].schema.dictionary == NULL:
+        return count_block_cached
+    return count_block
+
+
 cdef bint count_describe(Call* call) noexcept nogil:
     return (
         require_text(call, call.inputs[0].schema)
@@ -62,9 +81,9 @@ cdef bint count_describe(Call* call) noexcept nogil:
 
 
 cdef bint count_run(Call* call) noexcept nogil:
-    cdef Measure measure = count_block
-    if request_int(&call.request, CAPACITY_ARGUMENT) and call.inputs[0].schema.dictionary == NULL:
-        measure = count_block_cached
+    cdef Measure measure = plain_measure(call)
+    if request_int(&call.request, FRAME_ARGUMENT):
+        measure = count_block_framed
     if has_row_models(call):
         return measure_result_by_model(call, measure)
     return measure_result(call, measure, True)

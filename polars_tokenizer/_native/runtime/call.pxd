@@ -15,7 +15,7 @@ cdef struct Call:
     Request request
     const Column* inputs
     size_t input_count
-    # NULL until `call_load_engine`, unless the entrance has the engine at hand.
+    # NULL until `call_load_engine`.
     const Engine* engine
     # If not NULL, the engine to load in place of the request's. A kernel with several sets it.
     const char* engine_reference

@@ -1,0 +1,49 @@
+"""The requests that both the column functions and the methods of `Tokenizer` make."""
+
+from typing import Literal, NamedTuple
+
+from ._arguments import require_bool, require_choice, require_int, require_limit
+from ._request import Argument, pack_request
+from ._special import Frame
+
+Boundary = Literal["text", "token"]
+
+
+class Choice(NamedTuple):
+    """An engine, and what goes around the tokens that it gives."""
+
+    reference: str
+    frame: Frame
+
+    def request(self, kernel: str, strict: bool, *arguments: Argument) -> bytes:
+        require_bool("strict", strict)
+        return pack_request(kernel, self.reference, strict, *arguments)
+
+    def room(self, max_tokens: int) -> int:
+        """No row's count reaches 2**32 - 1, which the kernels keep for a row not yet counted."""
+        return min(
+            self.frame.room("max_tokens", require_limit("max_tokens", max_tokens)), 2**32 - 2
+        )
+
+
+def count_request(choice: Choice, strict: bool, cache_capacity: int | None) -> bytes:
+    return choice.request("count", strict, cache_capacity, choice.frame.size)
+
+
+def encode_request(choice: Choice, strict: bool) -> bytes:
+    before, after = choice.frame
+    return choice.request("encode", strict, len(before), len(after), *before, *after)
+
+
+def truncate_request(choice: Choice, strict: bool, max_tokens: int, keep: str) -> bytes:
+    require_choice("keep", keep, "start", "end")
+    return choice.request("truncate", strict, choice.room(max_tokens), keep == "end")
+
+
+def chunk_request(
+    choice: Choice, strict: bool, max_tokens: int, overlap: int, boundary: Boundary
+) -> bytes:
+    require_choice("boundary", boundary, "text", "token")
+    room = choice.room(max_tokens)
+    overlap = require_int("overlap", overlap, 0, room - 1)
+    return choice.request("chunk", strict, room, overlap, boundary == "text", choice.frame.size)
