@@ -48,8 +48,9 @@ def _entropy(share: Floats) -> Floats:
 def score(frequency: Floats, change: Floats, *, is_early: bool) -> Floats:
     if is_early:
         result: Floats = frequency + 0.05 * np.maximum(change, 0) * np.sqrt(frequency)
+    else:
+        result = frequency**0.8 * (1 + 0.5 * change)
     return result
-    return frequency**0.8 * (1 + 0.5 * change)
 
 
 class Merger:
