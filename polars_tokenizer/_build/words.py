@@ -17,7 +17,7 @@ from .._spec.stages import AddedToken, Stages
 from .normalizers import build_normalizers
 
 # The channels of the table in _native/pipeline/words.pxd.
-_GAP, _BEFORE_LONE, _AFTER_LONE = 1, 2, 4
+_GAP, _BEFORE_LONE, _AFTER_LONE, _BLANK = 1, 2, 4, 8
 # The letters and digits of _native/base/unicode.pxd.
 _ALPHANUMERIC = 7
 # Letters that share a grapheme cluster with a neighbour.
@@ -27,6 +27,7 @@ _PREPENDING = (
     *(*range(0x600, 0x606), 0x6DD, 0x70F, 0x890, 0x891, 0x8E2, 0xD4E, 0x110BD, 0x110CD, 0x111C2),
     *(0x111C3, 0x113D1, 0x1193F, 0x11941, 0x11A3A, *range(0x11A84, 0x11A8A), 0x11D46, 0x11F02),
 )
+_GAPS = " \n\t\r"
 _IDEOGRAPHS = (range(0x3400, 0x4DC0), range(0x4E00, 0xA000))
 _PUNCTUATION_BLOCKS = (range(0x100), range(0x2000, 0x2070), range(0x3000, 0x3040))
 _FULL_WIDTH = range(0xFF00, 0xFF66)
@@ -48,7 +49,7 @@ def find_words(stages: Stages, matched: Collection[tuple[bytes, AddedToken]]) ->
     if any(each.strips_left or each.strips_right or each.is_single_word for _, each in matched):
         return None
     in_tokens = set(b"".join(word for word, _ in matched).decode())
-    gaps = [gap for gap in " \n\t" if _is_gap(gap, stages, in_tokens)]
+    gaps = [gap for gap in _GAPS if _is_gap(gap, stages, in_tokens)]
     if not gaps:
         return None
     chain = build_normalizers(stages.normalizers)
@@ -66,7 +67,12 @@ def find_words(stages: Stages, matched: Collection[tuple[bytes, AddedToken]]) ->
         lone = (visible | _AFTER_LONE) << 4 | _BEFORE_LONE | _AFTER_LONE
         edges[codes.start : codes.stop] = bytes([lone]) * len(codes)
     starts = any(isinstance(x, n.Strip | n.Prepend) for x in stages.normalizers)
-    return Words(bytes(edges), starts or asks_for_head(stages))
+    starts |= asks_for_head(stages)
+    removes_whitespace = stages.splitters[:1] == _BERT_SPLIT[:1]
+    if removes_whitespace and len(gaps) == len(_GAPS) and not (needs_solid or starts):
+        for gap in gaps:
+            edges[ord(gap)] |= _BLANK * (not normal_form(chain, gap).strip(_GAPS))
+    return Words(bytes(edges), starts)
 
 
 def asks_for_head(stages: Stages) -> bool:
@@ -83,7 +89,7 @@ def _is_gap(gap: str, stages: Stages, in_tokens: set[str]) -> bool:
     firsts = {gap}
     for node in stages.normalizers:
         firsts = {after for first in firsts for after in _firsts_after(node, first)}
-        if not all(first in " \n\t" and first for first in firsts):
+        if not all(first in _GAPS and first for first in firsts):
             return False
     return firsts.isdisjoint(in_tokens) and all(_splits_at(x, stages.splitters) for x in firsts)
 
@@ -102,13 +108,15 @@ def _firsts_after(node: n.Normalizer, gap: str) -> set[str]:
             # A solid character comes before the cut, so no match crosses it.
             return {gap, node.content[:1]} if reach.consumes(ord(gap)) else {gap}
         keeps_solid = node.content[-1:].isascii() and node.content[-1:].strip()
-        return {gap if keeps_solid and not any(map(reach.consumes, b" \n\t")) else ""}
+        return {gap if keeps_solid and not any(map(reach.consumes, _GAPS.encode())) else ""}
     if isinstance(node, n.SentencePieceNormalizer | n.ByteSpelling):
         return {""}
     chain = build_normalizers([node])
     if isinstance(node, n.Precompiled) and _joins_spaces(chain[0]):
         return {""}
-    return {normal_form(chain, gap)[:1]}
+    # A carriage return and a line feed are one cluster.
+    texts = [gap, "\r\n"] if gap == "\r" else [gap]
+    return {normal_form(chain, text)[:1] for text in texts}
 
 
 def _joins_spaces(precompiled: NormalizerOwner) -> bool:

@@ -44,7 +44,7 @@ def test_a_tokenizer_by_model_or_by_default(count, tiktoken_encoding):
         ({"model": "gpt4o"}, "gpt-4o"),
         ({"model": "gpt-4o-no-such-suffix"}, "unknown model"),
         ({"model": "o200k_base"}, "tokenizer="),
-        ({"model": ["gpt-5"]}, "model"),
+        ({"model": {"gpt-5"}}, "model"),
         *[({"cache_capacity": bad}, "cache_capacity") for bad in (0, -1, 65_537, True, 1.0, "8")],
     ],
 )

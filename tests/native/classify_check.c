@@ -13,7 +13,7 @@ static uint32_t next_random(void) {
 }
 
 static int classifiers_agree(const pt_classifier *best, int round) {
-    static uint8_t text[PT_STAGE_BYTES], classes[PT_STAGE_BYTES];
+    static uint8_t text[PT_STAGE_BYTES], classes[PT_STAGE_BYTES], out[2][PT_STAGE_BYTES];
     static uint64_t leads[2][BLOCKS];
     static pt_planes planes[2];
     for (size_t at = 0; at < PT_STAGE_BYTES; at++) {
@@ -23,11 +23,12 @@ static int classifiers_agree(const pt_classifier *best, int round) {
     }
     const pt_classifier *both[2] = {&pt_scalar, best};
     for (int side = 0; side < 2; side++) {
+        both[side]->translate(text, BLOCKS, classes, out[side]);
         both[side]->find_leads(text, BLOCKS, leads[side]);
         both[side]->classify(text, classes, BLOCKS, &planes[side]);
         both[side]->classify_more(text, classes, BLOCKS, &planes[side]);
     }
-    return !memcmp(leads[0], leads[1], sizeof leads[0]) &&
+    return !memcmp(leads[0], leads[1], sizeof leads[0]) && !memcmp(out[0], out[1], sizeof out[0]) &&
            !memcmp(&planes[0], &planes[1], sizeof planes[0]);
 }
 

@@ -3,11 +3,11 @@
 Only a word that is new is normalized, split and given to the model.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..base.buffer cimport Buffer, buffer_reserve
-from ..base.compiler cimport prefetch, unlikely
+from ..base.compiler cimport bit_count, prefetch, unlikely
 from ..base.interrupts cimport should_stop, should_stop_at
 from ..base.pages cimport pages_free
 from ..base.unicode cimport CODE_POINTS
@@ -19,8 +19,8 @@ from ..engine.cache cimport (
 )
 from ..engine.engine cimport CONTINUES, HEAD, Engine, EngineOwner, Range, ScratchShape, Text
 from ..engine.stage cimport (
-    MAX_CHARACTER_BYTES, MAX_EXCERPTS, STAGE_BYTES, Excerpt, Stage, fill_stage, stage_mark_start,
-    stage_words,
+    MAX_CHARACTER_BYTES, MAX_EXCERPTS, STAGE_BYTES, STAGE_PADDING, STAGE_WORDS, Excerpt, Stage,
+    fill_stage, stage_mark_start,
 )
 from ..split.splitter cimport list_bits
 from .layer cimport inner_tokenize, inner_trace, wrap
@@ -59,6 +59,7 @@ cdef struct Scratch:
     # By offset in the stage: 0, or 1 plus the place of a first word that must not be cached.
     uint32_t own_places[STAGE_BYTES + 1]
     uint32_t counts[STAGE_BYTES]
+    uint16_t stops[STAGE_BYTES + STAGE_PADDING]
 
     # The block in hand.
     uint32_t entry_values[BLOCK_WORDS][ENTRY_IDS]
@@ -73,8 +74,9 @@ cdef struct Block:
     const Engine* engine
     Scratch* scratch
     Job job
-    # Word i is stage.text[offsets[i]:offsets[i + 1]].
+    # Word i is stage.text[offsets[i]:stops[i]].
     const uint16_t* offsets
+    const uint16_t* stops
     uint32_t* counts
     size_t size
     size_t miss_count
@@ -100,31 +102,40 @@ cdef void scratch_close(void* scratch) noexcept nogil:
 cdef void look_up_entries(Block* block, Entry* entries) noexcept nogil:
     cdef Scratch* scratch = block.scratch
     cdef Key keys[BLOCK_WORDS]
-    cdef size_t homes[BLOCK_WORDS]
+    cdef const Entry* homes[BLOCK_WORDS]
     cdef const uint16_t* offsets = block.offsets
+    cdef const uint16_t* stops = block.stops
+    cdef uint32_t* counts = block.counts
     cdef unsigned bits = scratch.caches[<int>block.job].bits
-    cdef size_t index, found, miss_count = 0
-    cdef bint start_matters = (<const Tables*>block.engine.tables).start_matters
-    for index in range(block.size):
-        keys[index] = key_of(
-            &key_shapes, scratch.stage.text + offsets[index], offsets[index + 1] - offsets[index]
-        )
-        if start_matters and scratch.own_places[offsets[index]]:
+    cdef size_t size = block.size, miss_count = 0, start, stop, index, miss, found
+    cdef Key key
+    for index in range(size):
+        start, stop = offsets[index], stops[index]
+        keys[index] = key = key_of(&key_shapes, scratch.stage.text + start, stop - start)
+        homes[index] = entries + key_home(key, bits)
+        prefetch(homes[index])
+    for index in range(size if (<const Tables*>block.engine.tables).start_matters else 0):
+        if scratch.own_places[offsets[index]]:
             keys[index].low = keys[index].high = 0
-        homes[index] = key_home(keys[index], bits)
-        prefetch(entries + homes[index])
-    for index in range(block.size):
-        found = key_count(key_load(&entries[homes[index]].key), keys[index])
+    for index in range(size):
+        found = key_count(key_load(&homes[index].key), keys[index])
         if unlikely(found == 0):
-            if keys[index].high:
-                found = entries_find(entries, homes[index], keys[index])
             scratch.missed[miss_count] = index
-            miss_count += found == 0
-        block.counts[index] = found - 1
+            miss_count += 1
+        counts[index] = found - 1
         if Entry is IdsEntry:
-            memcpy(scratch.entry_values[index], entries[homes[index]].ids, sizeof(entries.ids))
+            memcpy(scratch.entry_values[index], homes[index].ids, sizeof(entries.ids))
             scratch.values[index] = scratch.entry_values[index]
-    block.miss_count = miss_count
+    block.miss_count = 0
+    for miss in range(miss_count):
+        scratch.missed[block.miss_count] = index = scratch.missed[miss]
+        found = 0
+        if keys[index].high:
+            found = entries_find(entries, homes[index] - entries, keys[index])
+        counts[index] = found - 1
+        if Entry is IdsEntry:
+            memcpy(scratch.entry_values[index], homes[index].ids, sizeof(entries.ids))
+        block.miss_count += found == 0
 
 
 cdef void look_up_records(Block* block) noexcept nogil:
@@ -140,7 +151,7 @@ cdef void look_up_records(Block* block) noexcept nogil:
     for miss in range(block.miss_count):
         index = scratch.missed[miss]
         word = scratch.stage.text + block.offsets[index]
-        size = block.offsets[index + 1] - block.offsets[index]
+        size = block.stops[index] - block.offsets[index]
         record_key_set(&keys[miss], word, size, key_of(&key_shapes, word, size))
         prefetch(records_bucket(cache, &keys[miss]))
     for miss in range(block.miss_count):
@@ -268,6 +279,7 @@ cdef bint resolve_words(
     entries = <Entry*>scratch.caches[<int>block.job].entries
     while first < word_count:
         block.offsets, block.counts = scratch.stage.positions + first, scratch.counts + first
+        block.stops = scratch.stops + first
         block.size = min(word_count - first, <size_t>BLOCK_WORDS)
         look_up_entries(block, entries)
         look_up_records(block)
@@ -285,17 +297,28 @@ cdef size_t find_words(const Tables* tables, Scratch* scratch, size_t staged) no
     """List the words' offsets, and shorten the last excerpt to those that it holds whole."""
     cdef Stage* stage = &scratch.stage
     cdef Excerpt* last = &scratch.excerpts[staged - 1]
-    cdef size_t index
-    memset(stage.starts, 0, (stage_words(stage) + 1) * 8)
+    cdef size_t words = stage.size // 64 + 1, index, end
+    cdef uint64_t blanks[STAGE_WORDS]
+    cdef uint64_t stops[STAGE_WORDS]
+    cdef uint64_t cuts, after_blanks, carry = 0
+    memset(stage.starts, 0, words * 8)
+    memset(blanks, 0, words * 8)
     if tables.edges != NULL:
-        mark_words(tables.edges, stage)
+        mark_words(tables.edges, stage, blanks)
     for index in range(staged):
         stage_mark_start(stage, scratch.excerpts[index].offset)
     if last.size == 0 or last.start + last.size == last.text_stop:
         stage_mark_start(stage, stage.size)
-    cdef size_t count = list_bits(stage.starts, stage.size // 64 + 1, stage.positions) - 1
-    last.size = stage.positions[count] - last.offset
-    return count
+    for index in range(words):
+        after_blanks, carry = (blanks[index] << 1) | carry, blanks[index] >> 63
+        cuts = stage.starts[index] | blanks[index] | after_blanks
+        stage.starts[index], stops[index] = cuts & ~blanks[index], cuts & ~after_blanks
+    # The last start is that of no word, and the stage's own start is no word's stop.
+    stops[0] &= ~<uint64_t>1
+    list_bits(stops, words, scratch.stops)
+    end = list_bits(stage.starts, words, stage.positions) - 1
+    last.size = stage.positions[end] - last.offset
+    return end
 
 
 cdef bint resolve_stage(
@@ -304,9 +327,11 @@ cdef bint resolve_stage(
 ) noexcept nogil:
     """The first excerpt starts `done` bytes into its text."""
     cdef const Tables* tables = <const Tables*>engine.tables
-    cdef size_t word_count = find_words(tables, scratch, staged), word = 0, index, stop
+    cdef size_t word_count = find_words(tables, scratch, staged), word, index, stop
+    # `before` words start in the first `passed` bytes.
+    cdef size_t first, last = 0, before = 0, passed = 0
     cdef void* entries = scratch.caches[<int>job].entries
-    cdef Block block = Block(engine, scratch, job, NULL, NULL, 0, 0)
+    cdef Block block = Block(engine, scratch, job, NULL, NULL, NULL, 0, 0)
     cdef uint32_t total
     for index in range(done > 0, staged if tables.start_matters else 0):
         if scratch.excerpts[index].size and texts[index].place != CONTINUES:
@@ -319,9 +344,15 @@ cdef bint resolve_stage(
         if tables.start_matters:
             scratch.own_places[scratch.excerpts[index].offset] = 0
         stop, total = scratch.excerpts[index].offset + scratch.excerpts[index].size, 0
-        while scratch.stage.positions[word] < stop:
+        while passed + 64 <= stop:
+            before += bit_count(scratch.stage.starts[passed // 64])
+            passed += 64
+        first = last
+        last = before + bit_count(
+            scratch.stage.starts[stop // 64] & ((<uint64_t>1 << (stop % 64)) - 1)
+        )
+        for word in range(first, last):
             total += scratch.counts[word]
-            word += 1
         counts[index] += total
     return ok
 

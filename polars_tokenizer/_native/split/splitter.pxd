@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
 from ..engine.stage cimport Excerpt, Stage
 from .pattern cimport Pattern
@@ -9,6 +9,10 @@ from .pattern cimport Pattern
 cdef void split_stage(
     const Pattern* pattern, Stage* stage, Excerpt* excerpts, size_t excerpt_count
 ) noexcept nogil
+
+# Write each ASCII byte's entry in `table`, and 0 for any other, through the stage's last word.
+# List in `stage.positions` where the longer characters there start, and return how many do.
+cdef size_t translate_stage(const uint8_t* table, Stage* stage, uint8_t* out) noexcept nogil
 
 # List the set bits of `words`, and return how many there are. Up to 8 more entries are scribbled.
 cdef size_t list_bits(const uint64_t* words, size_t word_count, uint16_t* positions) noexcept nogil

@@ -18,6 +18,7 @@ cdef extern from "cpu.h" nogil:
         void (*find_leads)(const uint8_t*, size_t, uint64_t*) noexcept nogil
         void (*classify)(const uint8_t*, const uint8_t*, size_t, Planes*) noexcept nogil
         void (*classify_more)(const uint8_t*, const uint8_t*, size_t, Planes*) noexcept nogil
+        void (*translate)(const uint8_t*, size_t, const uint8_t*, uint8_t*) noexcept nogil
 
     const Classifier scalar_classifier "pt_scalar"
     const Classifier* best_classifier "pt_best_classifier"()
@@ -54,6 +55,13 @@ cdef size_t list_bits(const uint64_t* words, size_t word_count, uint16_t* positi
             count += bit_counts[bits & 0xFF]
             bits >>= 8
     return count
+
+
+cdef size_t translate_stage(const uint8_t* table, Stage* stage, uint8_t* out) noexcept nogil:
+    cdef uint64_t leads[STAGE_WORDS]
+    classifier.translate(stage.text, stage_words(stage), table, out)
+    classifier.find_leads(stage.text, stage_words(stage), leads)
+    return list_bits(leads, stage_words(stage), stage.positions)
 
 
 cdef void classify_stage(const uint8_t* classes, Stage* stage) noexcept nogil:

@@ -35,6 +35,8 @@ typedef struct {
      * whitespace are stray. */
     void (*classify_more)(const uint8_t *text, const uint8_t *wide_classes, size_t blocks,
                           pt_planes *planes);
+    /* Writes each ASCII byte's entry in a table of 128, and 0 for any other byte. */
+    void (*translate)(const uint8_t *text, size_t blocks, const uint8_t *table, uint8_t *out);
 } pt_classifier;
 
 #endif

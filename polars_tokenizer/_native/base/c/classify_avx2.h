@@ -85,7 +85,24 @@ PT_AVX2 static void pt_avx2_classify_more(const uint8_t *text, const uint8_t *wi
     }
 }
 
+PT_AVX2 static void pt_avx2_translate(const uint8_t *text, size_t blocks, const uint8_t *table,
+                                      uint8_t *out) {
+    __m256i rows[8];
+    for (int row = 0; row < 8; row++)
+        rows[row] = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table + row));
+    for (size_t at = 0; at < 64 * blocks; at += 32) {
+        __m256i bytes = pt_avx2_load(text + at), found = _mm256_setzero_si256();
+        for (int row = 0; row < 8; row++) {
+            /* A byte of another row gets its top bit set, for which a shuffle gives 0. */
+            __m256i column = _mm256_xor_si256(bytes, _mm256_set1_epi8((char)(16 * row)));
+            column = _mm256_adds_epu8(column, _mm256_set1_epi8(0x70));
+            found = _mm256_or_si256(found, _mm256_shuffle_epi8(rows[row], column));
+        }
+        _mm256_storeu_si256((__m256i *)(out + at), found);
+    }
+}
+
 static const pt_classifier pt_avx2 = {
-    "avx2", pt_avx2_find_leads, pt_avx2_classify, pt_avx2_classify_more};
+    "avx2", pt_avx2_find_leads, pt_avx2_classify, pt_avx2_classify_more, pt_avx2_translate};
 
 #endif

@@ -79,7 +79,17 @@ static void pt_neon_classify_more(const uint8_t *text, const uint8_t *wide_class
     }
 }
 
+static void pt_neon_translate(const uint8_t *text, size_t blocks, const uint8_t *table,
+                              uint8_t *out) {
+    uint8x16x4_t low = vld1q_u8_x4(table), high = vld1q_u8_x4(table + 64);
+    for (size_t at = 0; at < 64 * blocks; at += 16) {
+        uint8x16_t bytes = vld1q_u8(text + at);
+        uint8x16_t found = vqtbl4q_u8(low, bytes);
+        vst1q_u8(out + at, vqtbx4q_u8(found, high, vsubq_u8(bytes, vdupq_n_u8(64))));
+    }
+}
+
 static const pt_classifier pt_neon = {
-    "neon", pt_neon_find_leads, pt_neon_classify, pt_neon_classify_more};
+    "neon", pt_neon_find_leads, pt_neon_classify, pt_neon_classify_more, pt_neon_translate};
 
 #endif

@@ -70,7 +70,12 @@ static void pt_scalar_classify_more(const uint8_t *text, const uint8_t *wide_cla
     }
 }
 
+static void pt_scalar_translate(const uint8_t *text, size_t blocks, const uint8_t *table,
+                                uint8_t *out) {
+    for (size_t at = 0; at < 64 * blocks; at++) out[at] = text[at] < 0x80 ? table[text[at]] : 0;
+}
+
 static const pt_classifier pt_scalar = {
-    "scalar", pt_scalar_find_leads, pt_scalar_classify, pt_scalar_classify_more};
+    "scalar", pt_scalar_find_leads, pt_scalar_classify, pt_scalar_classify_more, pt_scalar_translate};
 
 #endif
