@@ -33,7 +33,7 @@ LAYERS = """
     _trained _columns
     _old_pickles _arrow _polars
     _arrow_functions _describe
-    compute
+    tiktoken compute
     __init__
     _cli
     __main__
