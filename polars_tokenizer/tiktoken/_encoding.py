@@ -151,7 +151,7 @@ class Encoding:
 
     def decode_single_token_bytes(self, token: int) -> bytes:
         """Return the bytes of one token. An unknown id is a KeyError."""
-        if type(token) is int and token in self._bytes:
+        if type(token) is int and 0 <= token <= 0xFFFFFFFF:
             return self._bytes[token]
         return self.decode_tokens_bytes([token])[0]
 
