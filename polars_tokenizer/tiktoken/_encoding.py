@@ -151,8 +151,11 @@ class Encoding:
 
     def decode_single_token_bytes(self, token: int) -> bytes:
         """Return the bytes of one token. An unknown id is a KeyError."""
-        if type(token) is int and 0 <= token <= 0xFFFFFFFF:
-            return self._bytes[token]
+        try:
+            if type(token) is int:
+                return self._bytes[token]
+        except KeyError:
+            pass  # The general method knows which error an id deserves.
         return self.decode_tokens_bytes([token])[0]
 
     def decode_tokens_bytes(self, tokens: Sequence[int]) -> list[bytes]:
