@@ -6,7 +6,7 @@ from ._arguments import require_bool, require_choice, require_int, require_limit
 from ._request import Argument, pack_request
 from ._special import Frame
 
-Boundary = Literal["text", "token"]
+Boundary = Literal["text", "markdown", "token"]
 
 
 class Choice(NamedTuple):
@@ -43,7 +43,8 @@ def truncate_request(choice: Choice, strict: bool, max_tokens: int, keep: str) -
 def chunk_request(
     choice: Choice, strict: bool, max_tokens: int, overlap: int, boundary: Boundary
 ) -> bytes:
-    require_choice("boundary", boundary, "text", "token")
+    require_choice("boundary", boundary, "text", "markdown", "token")
     room = choice.room(max_tokens)
     overlap = require_int("overlap", overlap, 0, room - 1)
-    return choice.request("chunk", strict, room, overlap, boundary == "text", choice.frame.size)
+    kind = ("token", "text", "markdown").index(boundary)
+    return choice.request("chunk", strict, room, overlap, kind, choice.frame.size)

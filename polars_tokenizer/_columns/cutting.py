@@ -67,7 +67,8 @@ def chunk(
         max_tokens: The most tokens in a chunk.
         overlap: The most tokens that neighbours share. With 0, the chunks join to the row.
         boundary: "token" fills each chunk. "text" cuts at the best break in its second half:
-            paragraph, line, sentence, word, then token.
+            paragraph, line, sentence, word, then token. "markdown" cuts before a heading or
+            between blocks where it can, and adds the field `headings`: those above the chunk.
 
     The other arguments are `count`'s.
     """

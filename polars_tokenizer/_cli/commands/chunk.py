@@ -37,9 +37,10 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     )
     parser.add_argument(
         "--boundary",
-        choices=("text", "token"),
+        choices=("text", "markdown", "token"),
         default="text",
-        help="cut at a paragraph, line, sentence or word, or fill each chunk (default: text)",
+        help="cut at a paragraph, line, sentence or word, cut by Markdown's headings and blocks, "
+        "or fill each chunk (default: text)",
     )
     add_prefix_option(parser)
     parser.set_defaults(run=run)
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         lengths = np.diff(lists.offsets.to_numpy())
         rows = np.repeat(np.arange(len(lists), dtype=np.int64), lengths)
         columns = {batch.schema.names[text]: chunks.field("text").cast(pa.large_string())}
-        added = {name: chunks.field(name) for name in ("start", "end", "token_count")}
+        added = {field.name: chunks.field(field.name) for field in list(chunks.type)[1:]}
         for name, column in {"row": pa.array(rows + figures["rows"]), **added}.items():
             if arguments.prefix + name in columns:
                 raise ValueError(

@@ -107,3 +107,27 @@ cdef inline size_t first_break(const Text* row, size_t start, size_t stop) noexc
         if break_at(row, at) != NO_BREAK:
             return at
     return start
+
+
+cdef inline bint _is_white(uint32_t code) noexcept nogil:
+    if code < 0x80:
+        return _is_space(code)
+    return 0x2000 <= code <= 0x200A or code in (
+        0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000
+    )
+
+
+cdef inline size_t skip_whitespace(const Text* row, size_t at, size_t stop) noexcept nogil:
+    """The first character in [at, stop) that is not whitespace, or else `stop`."""
+    while at < stop and (is_continuation(row.data[at]) or _is_white(_code_at(row, at))):
+        at += 1
+    return at
+
+
+cdef inline size_t trim_whitespace(const Text* row, size_t start, size_t at) noexcept nogil:
+    """Where the last character in [start, at) that is not whitespace starts, or else `start`."""
+    while at > start:
+        at -= 1
+        if not (is_continuation(row.data[at]) or _is_white(_code_at(row, at))):
+            break
+    return at
