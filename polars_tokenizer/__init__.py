@@ -26,6 +26,7 @@ from ._columns import coding as _coding
 from ._columns import counting as _counting
 from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
+from ._columns import inputs as _inputs
 from ._columns import pricing as _pricing
 from ._describe import describe
 from ._tokenizer import Tokenizer, get_tokenizer
@@ -54,6 +55,7 @@ __all__ = [
     "estimate_cost_details",
     "fits",
     "get_tokenizer",
+    "model_inputs",
     "models",
     "pack",
     "price_info",
@@ -73,6 +75,7 @@ truncate = _polars.expr_function(_cutting.truncate)
 chunk = _polars.expr_function(_cutting.chunk)
 batch_id = _polars.expr_function(_batching.batch_id)
 pack = _polars.expr_function(_batching.pack)
+model_inputs = _polars.expr_function(_inputs.model_inputs)
 cost = _polars.counts_function(_pricing.cost)
 estimate_cost = _polars.expr_function(_pricing.estimate_cost)
 estimate_cost_details = _polars.expr_function(_pricing.estimate_cost_details)

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, cast
 import polars as pl
 from polars.plugins import register_plugin_function
 
-from ._columns import batching, coding, counting, cutting, estimating, pricing
+from ._columns import batching, coding, counting, cutting, estimating, inputs, pricing
 from ._columns.column import Column, spell
 from ._native import plugin
 from ._tokenizer import Tokenizer, kept
@@ -167,6 +167,7 @@ class ExprTokens:
     chunk = _expr_method(cutting.chunk)
     batch_id = _expr_method(batching.batch_id)
     pack = _expr_method(batching.pack)
+    model_inputs = _expr_method(inputs.model_inputs)
     cost = _expr_method(pricing.cost)
     estimate_cost = _expr_method(pricing.estimate_cost)
     estimate_cost_details = _expr_method(pricing.estimate_cost_details)
@@ -195,6 +196,7 @@ class SeriesTokens:
     chunk = _series_method(cutting.chunk)
     batch_id = _series_method(batching.batch_id)
     pack = _series_method(batching.pack)
+    model_inputs = _series_method(inputs.model_inputs)
     cost = _series_method(pricing.cost)
     estimate_cost = _series_method(pricing.estimate_cost)
     estimate_cost_details = _series_method(pricing.estimate_cost_details)

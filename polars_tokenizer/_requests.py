@@ -8,6 +8,10 @@ from ._special import Frame
 
 Boundary = Literal["text", "markdown", "token"]
 
+# A tokenizer's own limit above this is too costly to pad every row to unasked.
+_MAX_DEFAULT_LENGTH = 8192
+_MAX_LENGTH = 2**24
+
 
 class Choice(NamedTuple):
     """An engine, and what goes around the tokens that it gives."""
@@ -48,3 +52,43 @@ def chunk_request(
     overlap = require_int("overlap", overlap, 0, room - 1)
     kind = ("token", "text", "markdown").index(boundary)
     return choice.request("chunk", strict, room, overlap, kind, choice.frame.size)
+
+
+def inputs_length(max_length: int | None, default: int | None) -> int:
+    if max_length is not None:
+        return require_int("max_length", max_length, 1, _MAX_LENGTH)
+    if default is None:
+        raise ValueError("pass max_length, since the tokenizer's files give none")
+    if default > _MAX_DEFAULT_LENGTH:
+        raise ValueError(
+            f"pass max_length, since the tokenizer's is {default:,} and a default can be at most "
+            f"{_MAX_DEFAULT_LENGTH:,}"
+        )
+    return default
+
+
+def inputs_request(
+    reference: str,
+    template: tuple[tuple[int, int], ...],
+    max_length: int,
+    keep: str,
+    pad_side: str,
+    pad_id: int | None,
+    strict: bool,
+    is_flat: bool,
+) -> bytes:
+    require_choice("keep", keep, "start", "end")
+    require_choice("pad_side", pad_side, "left", "right")
+    if pad_id is None:
+        raise ValueError("pass pad_id, since the tokenizer's files name no token for padding")
+    frame = Frame(tuple(id for id, _ in template if id >= 0))
+    return Choice(reference, frame).request(
+        "model_inputs",
+        strict,
+        frame.room("max_length", max_length),
+        keep == "end",
+        pad_side == "left",
+        require_int("pad_id", pad_id, 0, 2**32 - 1),
+        is_flat,
+        *(number for item in template for number in item),
+    )

@@ -30,7 +30,7 @@ class Frame(NamedTuple):
 
 def template_of(spec: Spec, *, is_pair: bool = False) -> tuple[tuple[int, int], ...]:
     """Return the items of a `Template`. A bundled or trained tokenizer adds nothing."""
-    from ._spec.stages import Template
+    from ._spec.stages import FIRST_TEXT, SECOND_TEXT, Template
 
     template = Template() if isinstance(spec, BundledSpec | TrainedSpec) else spec.template
     if template is None:
@@ -39,6 +39,8 @@ def template_of(spec: Spec, *, is_pair: bool = False) -> tuple[tuple[int, int], 
             "post-processors, or it comes from a pickle that did not keep them; if so, load it "
             "from its file again"
         )
+    if is_pair and sorted(id for id, _ in template.pair if id < 0) != [SECOND_TEXT, FIRST_TEXT]:
+        raise ValueError("this tokenizer takes no pairs: its template must hold each text once")
     return template.pair if is_pair else template.single
 
 

@@ -29,11 +29,13 @@ from ._requests import (
     chunk_request,
     count_request,
     encode_request,
+    inputs_length,
+    inputs_request,
     truncate_request,
 )
 from ._spec import BundledSpec, Origin, Spec
-from ._special import Allowed, allowed_names, frame_of
-from ._text import Text, mend_surrogates
+from ._special import Allowed, allowed_names, frame_of, template_of
+from ._text import Text, listed_texts, mend_surrogates
 from ._token_ids import id_of_role, ids_by_bytes
 
 if TYPE_CHECKING:
@@ -301,6 +303,31 @@ class Tokenizer:
         choice = self._choose(add_special_tokens, allowed_special)
         return self._run_batch("encode", encode_request(choice, True), texts)
 
+    def model_inputs(
+        self,
+        texts: Iterable[Text],
+        pairs: Iterable[Text] | None = None,
+        *,
+        max_length: int | None = None,
+        keep: Literal["start", "end"] = "start",
+        pad_side: Literal["left", "right"] = "right",
+        pad_id: int | None = None,
+        strict: bool = True,
+    ) -> dict[str, NDArray[np.int64]]:
+        """Return the column function's three fields as matrices, padded only to the longest row.
+
+        With `strict=False`, a bad row is all padding.
+        """
+        from ._native import matrices
+
+        request = self._inputs_request(
+            max_length, keep, pad_side, pad_id, strict, is_pair=pairs is not None, is_flat=True
+        )
+        columns = [listed_texts("texts", texts)]
+        if pairs is not None:
+            columns.append(listed_texts("pairs", pairs))
+        return matrices.run(request, columns)
+
     def decode_batch(
         self, rows: Iterable[Iterable[SupportsIndex]], *, skip_special_tokens: bool = False
     ) -> list[str]:
@@ -363,6 +390,24 @@ class Tokenizer:
 
     def _choose(self, add_special_tokens: object, allowed_special: object) -> Choice:
         return Choice(self._allowing(allowed_special)[0], frame_of(self._spec, add_special_tokens))
+
+    def _inputs_request(
+        self,
+        max_length: int | None,
+        keep: str,
+        pad_side: str,
+        pad_id: int | None,
+        strict: bool,
+        *,
+        is_pair: bool,
+        is_flat: bool,
+    ) -> bytes:
+        template = template_of(self._spec, is_pair=is_pair)
+        length = inputs_length(max_length, self.max_length)
+        pad_id = self.pad_id if pad_id is None else pad_id
+        return inputs_request(
+            self._reference, template, length, keep, pad_side, pad_id, strict, is_flat
+        )
 
     def _run_batch(self, method: str, request: bytes, texts: Iterable[Text]) -> list[Any]:
         if isinstance(texts, Text):

@@ -13,6 +13,7 @@ from ._columns import coding as _coding
 from ._columns import counting as _counting
 from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
+from ._columns import inputs as _inputs
 from ._columns import pricing as _pricing
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "estimate_cost",
     "estimate_cost_details",
     "fits",
+    "model_inputs",
     "pack",
     "register",
     "total",
@@ -44,6 +46,7 @@ truncate = _spell(_cutting.truncate)
 chunk = _spell(_cutting.chunk)
 batch_id = _spell(_batching.batch_id)
 pack = _spell(_batching.pack)
+model_inputs = _spell(_inputs.model_inputs)
 cost = _spell(_pricing.cost)
 estimate_cost = _spell(_pricing.estimate_cost)
 estimate_cost_details = _spell(_pricing.estimate_cost_details)

@@ -4,14 +4,21 @@ import doctest
 import re
 
 EXAMPLE = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+DOWNLOADS = "<!-- downloads -->\n"
 
 
 def read(page):
     return page.read_text(encoding="utf-8")
 
 
-def examples(page):
-    return list(EXAMPLE.finditer(read(page)))
+def examples(page, downloads=False):
+    """A block that follows DOWNLOADS is left out unless it is asked for."""
+    text = read(page)
+    return [
+        block
+        for block in EXAMPLE.finditer(text)
+        if downloads or not text.endswith(DOWNLOADS, 0, block.start())
+    ]
 
 
 def run_examples(page, blocks, namespace):

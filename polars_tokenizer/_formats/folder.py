@@ -24,11 +24,12 @@ TOKENIZER_FILES = (
     "spm.model",
     "tekken.json",
 )
-CONFIG_FILES = _CONFIG, _TOKEN_MAP, _CHAT_TEMPLATE, _SENTENCE_CONFIG = (
+CONFIG_FILES = _CONFIG, _TOKEN_MAP, _CHAT_TEMPLATE, _SENTENCE_CONFIG, _MODEL_CONFIG = (
     "tokenizer_config.json",
     "special_tokens_map.json",
     "chat_template.jinja",
     "sentence_bert_config.json",
+    "config.json",
 )
 
 # A limit this high stands for none.
@@ -53,6 +54,8 @@ def with_configs(stages: Stages, folder: Path) -> Stages:
     config, token_map, sentence_config = (
         _read_object(folder / name) for name in (_CONFIG, _TOKEN_MAP, _SENTENCE_CONFIG)
     )
+    defaults = _numbered_tokens(stages, _read_object(folder / _MODEL_CONFIG))
+    defaults.update(stages.usage.named_tokens)
     try:
         # As in transformers, the older file wins only over a config of its own age.
         sources = (token_map, config) if "added_tokens_decoder" in config else (config, token_map)
@@ -63,7 +66,7 @@ def with_configs(stages: Stages, folder: Path) -> Stages:
         )
         template = _read_template(folder / _CHAT_TEMPLATE)
         usage = Usage(
-            named_tokens=tuple(sorted((dict(stages.usage.named_tokens) | named).items())),
+            named_tokens=tuple(sorted((defaults | named).items())),
             max_length=limits[0] or limits[1],
             chat_templates=chat_templates(template or config.get("chat_template")),
         )
@@ -87,6 +90,13 @@ def named_tokens(config: Mapping[str, Any]) -> dict[str, str]:
         if not key.startswith("add_")
     }
     return {key: content for key, content in named.items() if content}
+
+
+def _numbered_tokens(stages: Stages, config: Mapping[str, Any]) -> dict[str, str]:
+    """Return the added tokens that a model's own config names by id, as in `pad_token_id`."""
+    contents = {token.id: token.content for token in stages.added}
+    ids = {role: config.get(f"{role}_id") for role in ("bos_token", "eos_token", "pad_token")}
+    return {role: contents[id] for role, id in ids.items() if type(id) is int and id in contents}
 
 
 def max_length(value: object, key: str) -> int | None:

@@ -4,7 +4,7 @@ The ids are that library's with `add_special_tokens=False` and `encode_special_t
 of the file that would not be reproduced on every text is refused.
 """
 
-from ..._spec.stages import Stages
+from ..._spec.stages import Stages, Usage
 from ..file import TokenizerFile
 from .added import read_added_tokens
 from .model import read_model
@@ -22,11 +22,17 @@ def recognizes(file: TokenizerFile) -> bool:
 def load(file: TokenizerFile) -> Stages:
     document = Part("the file", file.document)
     model, ids = read_model(Part("the model", document.get("model", dict)), file.has_exact_floats)
+    added = read_added_tokens(document, model, ids)
+    padding = file.document.get("padding")
+    pad_id = padding.get("pad_id") if isinstance(padding, dict) else None
+    # The id counts, since the token's stored name is often a default that nobody set.
+    named = tuple(("pad_token", token.content) for token in added if token.id == pad_id)
     return Stages(
         model=model,
-        added=read_added_tokens(document, model, ids),
+        added=added,
         normalizers=read_normalizers(document),
         splitters=read_splitters(document),
         template=read_template(document),
         decoders=read_decoders(document),
+        usage=Usage(named_tokens=named[:1]),
     )

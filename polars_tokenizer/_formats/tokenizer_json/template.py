@@ -6,6 +6,7 @@ from ..._spec.stages import FIRST_TEXT, SECOND_TEXT, Template
 from .parts import Part, unsupported
 
 _Items = tuple[tuple[int, int], ...]
+_ROBERTA_FIELDS = ("trim_offsets", "add_prefix_space")
 
 
 def read_template(document: Part) -> Template | None:
@@ -25,7 +26,8 @@ def _template(step: Part) -> Template:
         raise unsupported(f"{step.name} {step.kind:.80}")
     start, end = (_checked_id([None, *step.get(key, list)][-1]) for key in ("cls", "sep"))
     single = ((start, 0), (FIRST_TEXT, 0), (end, 0))
-    if step.kind == "BertProcessing":
+    # The library tells the two apart by their fields, whatever their type says.
+    if not all(isinstance(step.fields.get(key), bool) for key in _ROBERTA_FIELDS):
         return Template(single, (*single, (SECOND_TEXT, 1), (end, 1)))
     return Template(single, (*single, (end, 0), (SECOND_TEXT, 0), (end, 0)))
 

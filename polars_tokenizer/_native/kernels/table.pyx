@@ -12,6 +12,7 @@ from .cutting cimport fits_describe, fits_run, truncate_describe, truncate_run
 from .decoding cimport decode_describe, decode_run
 from .estimating cimport approx_count_run
 from .messages cimport messages_describe, messages_run
+from .model_inputs cimport model_inputs_describe, model_inputs_run
 from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
 
 
@@ -32,6 +33,7 @@ cdef Kernel* kernels = [
     Kernel("chunk", chunk_describe, chunk_run),
     Kernel("batch_id", batch_id_describe, batch_id_run),
     Kernel("pack", pack_describe, pack_run),
+    Kernel("model_inputs", model_inputs_describe, model_inputs_run),
     Kernel("cost", cost_describe, cost_run),
     Kernel("cost_details", cost_details_describe, cost_details_run),
     Kernel(NULL, NULL, NULL),
