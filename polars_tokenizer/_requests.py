@@ -30,13 +30,15 @@ class Choice(NamedTuple):
         )
 
 
-def count_request(choice: Choice, strict: bool, cache_capacity: int | None) -> bytes:
-    return choice.request("count", strict, cache_capacity, choice.frame.size)
+def count_request(
+    choice: Choice, strict: bool, cache_capacity: int | None, kernel: str = "count"
+) -> bytes:
+    return choice.request(kernel, strict, cache_capacity, choice.frame.size)
 
 
-def encode_request(choice: Choice, strict: bool) -> bytes:
+def encode_request(choice: Choice, strict: bool, kernel: str = "encode") -> bytes:
     before, after = choice.frame
-    return choice.request("encode", strict, len(before), len(after), *before, *after)
+    return choice.request(kernel, strict, len(before), len(after), *before, *after)
 
 
 def truncate_request(choice: Choice, strict: bool, max_tokens: int, keep: str) -> bytes:

@@ -1,13 +1,14 @@
-"""Group consecutive rows. These functions depend on row order, so they see a whole column."""
+"""Group rows. One row's place depends on the others, so these functions see a whole column."""
 
-from .._arguments import MAX_LIMIT, require_int, require_limit
+from typing import Literal
+
+from .._arguments import MAX_LIMIT, require_choice, require_int, require_limit
 from .._request import pack_request
+from .._requests import count_request, encode_request
 from .._special import Allowed
 from .._tokenizer import Tokenizer
-from .arguments import require_one_model
-from .coding import encode
+from .arguments import chosen
 from .column import Column
-from .counting import count
 
 MAX_ID = 2**32 - 1
 MAX_SEQUENCE_LENGTH = 2**26
@@ -18,38 +19,40 @@ def batch_id(
     max_tokens: int,
     *,
     max_rows: int | None = None,
+    strategy: Literal["sequential", "best_fit"] = "sequential",
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
     add_special_tokens: bool = False,
     allowed_special: Allowed = (),
     strict: bool = True,
 ) -> Column:
-    """Number batches of consecutive rows from 0, as UInt32.
+    """Number batches of rows from 0, as UInt32. The column holds text, or its token counts.
 
     A batch has at most `max_tokens` tokens and `max_rows` rows. A null row gets null and takes no
-    room, and a row over `max_tokens` is an error. The other arguments are `count`'s.
+    room, and a row over `max_tokens` is an error.
+
+    Args:
+        strategy: "sequential" groups consecutive rows. "best_fit" ignores their order, and fills
+            as few batches as it can.
+
+    The other arguments are `count`'s.
     """
-    require_one_model(model)
+    require_choice("strategy", strategy, "sequential", "best_fit")
     request = pack_request(
         "batch_id",
         require_limit("max_tokens", max_tokens),
         MAX_LIMIT if max_rows is None else require_limit("max_rows", max_rows),
+        strategy == "best_fit",
     )
-    return count(
-        column,
-        tokenizer,
-        model=model,
-        add_special_tokens=add_special_tokens,
-        allowed_special=allowed_special,
-        strict=strict,
-    ).apply_in_order(request)
+    choice = chosen(tokenizer, model, add_special_tokens, allowed_special)
+    return column.apply(count_request(choice, strict, None, "counts")).apply_in_order(request)
 
 
 def pack(
     column: Column,
     length: int,
     *,
-    separator: int,
+    separator: int | None = None,
     pad: int | None = None,
     tokenizer: str | Tokenizer | None = None,
     model: str | None = None,
@@ -59,8 +62,10 @@ def pack(
 ) -> Column:
     """Join all non-null rows' ids and cut them into sequences, as Array(UInt32, length).
 
+    The column holds text, or lists of ids.
+
     Args:
-        separator: The id that follows each row.
+        separator: The id that follows each row. Text needs one, unless special tokens are added.
         pad: The id that fills the last sequence. With None, a partial sequence is dropped.
 
     The other arguments are `count`'s.
@@ -68,15 +73,10 @@ def pack(
     request = pack_request(
         "pack",
         require_int("length", length, 1, MAX_SEQUENCE_LENGTH),
-        require_int("separator", separator, 0, MAX_ID),
+        -1 if separator is None else require_int("separator", separator, 0, MAX_ID),
         None if pad is None else require_int("pad", pad, 0, MAX_ID),
     )
-    ids = encode(
-        column,
-        tokenizer,
-        model=model,
-        add_special_tokens=add_special_tokens,
-        allowed_special=allowed_special,
-        strict=strict,
-    )
+    choice = chosen(tokenizer, model, add_special_tokens, allowed_special)
+    kernel = "only_ids" if separator is None and not choice.frame.size else "ids"
+    ids = column.apply(encode_request(choice, strict, kernel))
     return ids.apply_in_order(request, changes_length=True)

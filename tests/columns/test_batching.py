@@ -130,8 +130,8 @@ def test_input_types(job):
     cases = [(column, ROWS[5:200]) for column in columns]
     for column, rows in [*cases, (pl.Series("x", [None] * 2), [None] * 2), (series[:0], [])]:
         assert column.to_frame().select(expr)["x"].to_list() == reference(rows)
-    with pytest.raises(pl.exceptions.ComputeError, match=r"(?i)int64"):
-        pl.LazyFrame({"x": [1]}).select(expr).collect()
+    with pytest.raises(pl.exceptions.ComputeError, match=r"(?i)float64"):
+        pl.LazyFrame({"x": [1.0]}).select(expr).collect()
 
 
 def test_invalid_text_is_an_error_or_a_null_row():

@@ -3,10 +3,10 @@
 from ..runtime.call cimport Call
 
 
-# From `count`'s result. The arguments are `max_tokens` and `max_rows`.
+# From UInt32 counts. The arguments are `max_tokens`, `max_rows` and whether to fit best.
 cdef bint batch_id_describe(Call* call) noexcept nogil
 cdef bint batch_id_run(Call* call) noexcept nogil
 
-# From `encode`'s result. The arguments are `length`, `separator` and `pad`.
+# From List(UInt32). The arguments are `length`, `separator` (-1 for none) and `pad`.
 cdef bint pack_describe(Call* call) noexcept nogil
 cdef bint pack_run(Call* call) noexcept nogil

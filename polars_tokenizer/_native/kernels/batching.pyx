@@ -1,7 +1,8 @@
-"""The kernels that group consecutive rows: `batch_id` and `pack`."""
+"""The kernels that group rows: `batch_id` and `pack`."""
 
-from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from ..arrow.abi cimport ArrowArray, Column, column_length, has_format
@@ -12,11 +13,13 @@ from ..base.buffer cimport Buffer, buffer_reserve
 from ..base.status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory, fail_row
 from ..runtime.call cimport call_field, call_make_parts, call_result
 from ..runtime.request cimport NONE_ARGUMENT, request_int, request_kind
+from .best_fit cimport fit_best, sort_largest_first
 
 
 cdef enum:
     MAX_TOKENS_ARGUMENT = 1
     MAX_ROWS_ARGUMENT = 2
+    FITS_BEST_ARGUMENT = 3
 
     LENGTH_ARGUMENT = 1
     SEPARATOR_ARGUMENT = 2
@@ -64,7 +67,32 @@ cdef bint batch_id_run(Call* call) noexcept nogil:
                 rows += 1
             (<uint32_t*>out.data.data)[row] = batch
             row += 1
-    return True
+    return not request_int(&call.request, FITS_BEST_ARGUMENT) or regroup(call, row)
+
+
+cdef bint regroup(Call* call, size_t row_count) noexcept nogil:
+    """Number the batches again by best fit. Every row is known to fit one."""
+    cdef const Column* column = &call.inputs[0]
+    cdef size_t row = 0, count = 0, chunk, index
+    cdef Integers counts
+    if row_count > UINT32_MAX:
+        return fail(&call.status, BAD_VALUE, "best fit takes at most 4,294,967,295 rows")
+    cdef uint64_t* items = <uint64_t*>malloc((row_count + 1) * sizeof(uint64_t))
+    if items == NULL:
+        return fail_memory(&call.status)
+    for chunk in range(column.chunk_count):
+        counts = integers_open(column.schema, column.chunks[chunk])
+        for index in range(column.chunks[chunk].length):
+            if not integer_is_null(&counts, index):
+                items[count] = (<uint64_t>integer_at(&counts, index) << 32) | row
+                count += 1
+            row += 1
+    cdef bint ok = sort_largest_first(items, count) and fit_best(
+        items, count, request_int(&call.request, MAX_TOKENS_ARGUMENT),
+        request_int(&call.request, MAX_ROWS_ARGUMENT), <uint32_t*>call.parts.data.data,
+    )
+    free(items)
+    return ok or fail_memory(&call.status)
 
 
 cdef bint pack_describe(Call* call) noexcept nogil:
@@ -79,8 +107,8 @@ cdef bint pack_describe(Call* call) noexcept nogil:
     )
 
 
-cdef size_t join_rows(const Column* column, uint32_t separator, uint32_t* out) noexcept nogil:
-    """Write each row and a separator, unless `out` is NULL. Returns how many ids that makes."""
+cdef size_t join_rows(const Column* column, int64_t separator, uint32_t* out) noexcept nogil:
+    """Write each row and any separator, unless `out` is NULL. Returns how many ids that makes."""
     cdef size_t size = 0, chunk, row, start, count
     cdef const ArrowArray* items
     cdef Lists lists
@@ -98,14 +126,15 @@ cdef size_t join_rows(const Column* column, uint32_t separator, uint32_t* out) n
                         out + size, <const uint32_t*>items.buffers[1] + items.offset + start,
                         count * sizeof(uint32_t),
                     )
-                out[size + count] = separator
-            size += count + 1
+                if separator >= 0:
+                    out[size + count] = separator
+            size += count + (separator >= 0)
     return size
 
 
 cdef bint pack_run(Call* call) noexcept nogil:
     cdef size_t length = request_int(&call.request, LENGTH_ARGUMENT), at
-    cdef uint32_t separator = request_int(&call.request, SEPARATOR_ARGUMENT)
+    cdef int64_t separator = request_int(&call.request, SEPARATOR_ARGUMENT)
     cdef uint32_t pad = request_int(&call.request, PAD_ARGUMENT)
     cdef size_t size = join_rows(&call.inputs[0], separator, NULL)
     cdef size_t kept = size // length * length

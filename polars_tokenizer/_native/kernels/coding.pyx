@@ -8,15 +8,8 @@ from ..base.buffer cimport Buffer, buffer_reserve
 from ..base.status cimport fail_memory
 from ..runtime.call cimport call_field, call_result
 from ..runtime.drivers cimport BLOCK_ROWS, Block, build_result, require_text
-from ..runtime.request cimport FIRST_OWN_ARGUMENT, request_int
+from ..runtime.request cimport request_int
 from ..runtime.tasks cimport Worker, worker_tokenize
-
-
-cdef enum:
-    # How many special tokens go before and after each text, and then their ids.
-    BEFORE_ARGUMENT = FIRST_OWN_ARGUMENT
-    AFTER_ARGUMENT = FIRST_OWN_ARGUMENT + 1
-    FRAME_IDS_ARGUMENT = FIRST_OWN_ARGUMENT + 2
 
 
 cdef bint add_frames(

@@ -6,16 +6,10 @@ from ..base.status cimport fail_memory
 from ..engine.engine cimport Text
 from ..runtime.call cimport call_result
 from ..runtime.drivers cimport BLOCK_ROWS, Block, Measure, measure_result, require_text
-from ..runtime.request cimport FIRST_OWN_ARGUMENT, request_int
+from ..runtime.request cimport request_int
 from ..runtime.row_models cimport check_models_type, has_row_models, measure_result_by_model
 from ..runtime.tasks cimport Worker, worker_tokenize
 from ..runtime.value_cache cimport ValueCache, cache_entry, cache_find_or_add, cache_in
-
-
-cdef enum:
-    CAPACITY_ARGUMENT = FIRST_OWN_ARGUMENT
-    # How many special tokens go around each text.
-    FRAME_ARGUMENT = FIRST_OWN_ARGUMENT + 1
 
 
 cdef bint count_block(
@@ -62,7 +56,7 @@ cdef bint count_block_framed(
     if not plain_measure(call)(call, worker, block, counts):
         return False
     for i in range(block.size):
-        counts[i] += request_int(&call.request, FRAME_ARGUMENT)
+        counts[i] += request_int(&call.request, FRAME_SIZE_ARGUMENT)
     return True
 
 
@@ -82,7 +76,7 @@ cdef bint count_describe(Call* call) noexcept nogil:
 
 cdef bint count_run(Call* call) noexcept nogil:
     cdef Measure measure = plain_measure(call)
-    if request_int(&call.request, FRAME_ARGUMENT):
+    if request_int(&call.request, FRAME_SIZE_ARGUMENT):
         measure = count_block_framed
     if has_row_models(call):
         return measure_result_by_model(call, measure)

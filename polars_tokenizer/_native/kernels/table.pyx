@@ -13,6 +13,7 @@ from .decoding cimport decode_describe, decode_run
 from .estimating cimport approx_count_run
 from .messages cimport messages_describe, messages_run
 from .model_inputs cimport model_inputs_describe, model_inputs_run
+from .prepared cimport counts_describe, counts_run, ids_describe, ids_run, only_ids_describe
 from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
 
 
@@ -31,6 +32,9 @@ cdef Kernel* kernels = [
     Kernel("fits", fits_describe, fits_run),
     Kernel("truncate", truncate_describe, truncate_run),
     Kernel("chunk", chunk_describe, chunk_run),
+    Kernel("counts", counts_describe, counts_run),
+    Kernel("ids", ids_describe, ids_run),
+    Kernel("only_ids", only_ids_describe, ids_run),
     Kernel("batch_id", batch_id_describe, batch_id_run),
     Kernel("pack", pack_describe, pack_run),
     Kernel("model_inputs", model_inputs_describe, model_inputs_run),

@@ -153,11 +153,13 @@ cdef size_t divide(
 ) noexcept nogil:
     """Cut at the first restart after every `stride` bytes, and return the number of parts."""
     cdef size_t start = 0, stop, count = 0
+    cdef uint32_t place
     while start < text.length:
         stop = text.length
         if start + stride < stop:
             stop = engine.restart(engine, text, start + stride, stop)
-        parts[count].text = Text(text.data + start, stop - start, CONTINUES if start else text.place)
+        place = CONTINUES if start else text.place
+        parts[count].text = Text(text.data + start, stop - start, place)
         count += 1
         start = stop
     return count

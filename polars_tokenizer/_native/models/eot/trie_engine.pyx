@@ -132,7 +132,9 @@ cdef bint tokenize(
             stop = texts[row].length
             if stop - start > PART_BYTES and tables.mode != GREEDY:
                 stop = restart(engine, &texts[row], start + PART_BYTES, stop)
-            part = Text(texts[row].data + start, stop - start, CONTINUES if start else texts[row].place)
+            part = Text(
+                texts[row].data + start, stop - start, CONTINUES if start else texts[row].place
+            )
             if texts[row].length > PART_BYTES and should_stop():
                 count = -1
             else:
