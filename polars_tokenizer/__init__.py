@@ -22,6 +22,7 @@ from ._catalog import (
     prices,
 )
 from ._columns import batching as _batching
+from ._columns import chats as _chat_columns
 from ._columns import coding as _coding
 from ._columns import counting as _counting
 from ._columns import cutting as _cutting
@@ -60,6 +61,7 @@ __all__ = [
     "pack",
     "price_info",
     "prices",
+    "render_chat",
     "total",
     "truncate",
 ]
@@ -70,6 +72,7 @@ encode = _polars.expr_function(_coding.encode)
 decode = _polars.expr_function(_coding.decode)
 approx_count = _polars.expr_function(_estimating.approx_count)
 count_messages = _polars.expr_function(_counting.count_messages)
+render_chat = _polars.expr_function(_chat_columns.render_chat)
 fits = _polars.expr_function(_cutting.fits)
 truncate = _polars.expr_function(_cutting.truncate)
 chunk = _polars.expr_function(_cutting.chunk)

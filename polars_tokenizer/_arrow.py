@@ -46,6 +46,16 @@ def _from_python(values: Any) -> object:
     return array
 
 
+def _to_pyarrow(values: object) -> Any:
+    import pyarrow as pa
+
+    if hasattr(values, "__arrow_c_array__"):
+        return values if isinstance(values, pa.Array) else pa.array(values)
+    if hasattr(values, "__arrow_c_stream__"):
+        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array(values)
+    raise TypeError(f"expected an Arrow array or stream, or a list, got {type(values).__name__}")
+
+
 class _ArrowColumn:
     kind = "an Arrow array or stream"
 
@@ -76,6 +86,16 @@ class _ArrowColumn:
 
     def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "_ArrowColumn":
         return self.apply(request)
+
+    def map(self, function: Callable[..., Any], dtype: Any, *others: Column) -> "_ArrowColumn":
+        import pyarrow as pa
+
+        from ._columns.slices import map_slices
+
+        columns = [_to_pyarrow(cast(_ArrowColumn, column).values) for column in (self, *others)]
+        result = map_slices(function, dtype, columns)
+        is_array = isinstance(columns[0], pa.Array)
+        return _ArrowColumn(pa.concat_arrays(result.chunks) if is_array else result)
 
     def sum(self) -> "_ArrowColumn":
         import pyarrow.compute as pc

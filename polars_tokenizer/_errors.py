@@ -11,8 +11,19 @@ def row_error(template: str, row: int, advice: str = "") -> ValueError:
     """
     cause = template.replace("{row}", str(row), 1)
     error = ValueError(f"{cause}; {advice}" if advice else cause)
-    vars(error).update(row=row, _template=template)
+    vars(error).update(row=row, _template=template, _advice=advice)
     return error
+
+
+@contextmanager
+def in_slice(start: int) -> Iterator[None]:
+    """Restate a bad row of a slice as a row of the column in which it begins at `start`."""
+    try:
+        yield
+    except ValueError as error:
+        if "_template" not in (fields := vars(error)):
+            raise
+        raise row_error(fields["_template"], start + fields["row"], fields["_advice"]) from None
 
 
 @contextmanager

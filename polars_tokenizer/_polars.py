@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, cast
+from typing import Any, Concatenate, ParamSpec, cast
 
 import polars as pl
 from polars.plugins import register_plugin_function
 
-from ._columns import batching, coding, counting, cutting, estimating, inputs, pricing
+from ._columns import batching, chats, coding, counting, cutting, estimating, inputs, pricing
 from ._columns.column import Column, spell
 from ._native import plugin
 from ._tokenizer import Tokenizer, kept
@@ -54,8 +54,33 @@ class _ExprColumn:
             )
         )
 
+    def map(self, function: Callable[..., Any], dtype: Any, *others: Column) -> "_ExprColumn":
+        import pyarrow as pa
+
+        beside = [cast(_ExprColumn, other).expr for other in others]
+        fields = [expr.alias(f"_tokens_{i}") for i, expr in enumerate([*beside, _GUARD])]
+        return _ExprColumn(
+            pl.struct(self.expr, *fields).map_batches(
+                partial(_map_fields, function, dtype, 1 + len(others)),
+                return_dtype=pl.Series(pa.array([], dtype)).dtype,
+                is_elementwise=True,
+            )
+        )
+
     def sum(self) -> "_ExprColumn":
         return _ExprColumn(self.expr.cast(pl.Int64).sum())
+
+
+def _map_fields(function: Callable[..., Any], dtype: Any, count: int, rows: pl.Series) -> pl.Series:
+    """Run on one of Polars' threads, so it starts no query, which could wait for that thread."""
+    import pyarrow as pa
+
+    from ._columns.slices import map_slices
+
+    *columns, _guard = pa.chunked_array(rows).flatten()
+    if len(columns) != count:
+        raise ValueError("this function takes one column at a time")
+    return pl.Series(rows.name, map_slices(function, dtype, columns))
 
 
 def _to_expr(expr: IntoExpr) -> pl.Expr:
@@ -162,6 +187,7 @@ class ExprTokens:
     decode = _expr_method(coding.decode)
     approx_count = _expr_method(estimating.approx_count)
     count_messages = _expr_method(counting.count_messages)
+    render_chat = _expr_method(chats.render_chat)
     fits = _expr_method(cutting.fits)
     truncate = _expr_method(cutting.truncate)
     chunk = _expr_method(cutting.chunk)
@@ -191,6 +217,7 @@ class SeriesTokens:
     decode = _series_method(coding.decode)
     approx_count = _series_method(estimating.approx_count)
     count_messages = _series_method(counting.count_messages)
+    render_chat = _series_method(chats.render_chat)
     fits = _series_method(cutting.fits)
     truncate = _series_method(cutting.truncate)
     chunk = _series_method(cutting.chunk)

@@ -9,6 +9,7 @@ Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or 
 from ._arrow import array_function as _spell
 from ._arrow_functions import register
 from ._columns import batching as _batching
+from ._columns import chats as _chat_columns
 from ._columns import coding as _coding
 from ._columns import counting as _counting
 from ._columns import cutting as _cutting
@@ -31,6 +32,7 @@ __all__ = [
     "model_inputs",
     "pack",
     "register",
+    "render_chat",
     "total",
     "truncate",
 ]
@@ -41,6 +43,7 @@ encode = _spell(_coding.encode)
 decode = _spell(_coding.decode)
 approx_count = _spell(_estimating.approx_count)
 count_messages = _spell(_counting.count_messages)
+render_chat = _spell(_chat_columns.render_chat)
 fits = _spell(_cutting.fits)
 truncate = _spell(_cutting.truncate)
 chunk = _spell(_cutting.chunk)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
@@ -25,6 +25,14 @@ class Column(Protocol):
 
     def apply_in_order(self, request: bytes, *, changes_length: bool = False) -> "Column":
         """Run a native kernel that must see all rows, in order, in one call."""
+
+    def map(self, function: Callable[..., Any], dtype: Any, *others: "Column") -> "Column":
+        """Run a Python function that gives one row per row, of the pyarrow type `dtype`.
+
+        It gets a `pyarrow.Array` for each column, all of one length and of bounded size, and
+        returns one. It reports a bad row with `row_error`, counting within those arrays. It must
+        be picklable and safe on any thread, and must not run Polars.
+        """
 
     def sum(self) -> "Column":
         """Add integers up as Int64. The sum of no rows is 0."""

@@ -31,6 +31,7 @@ LAYERS = """
     _special
     _requests
     _tokenizer
+    _chats
     _trained _columns
     _old_pickles _arrow _polars
     _arrow_functions _describe

@@ -1,0 +1,1 @@
+"""Chats: their messages, and the text that a model's template makes of them."""

@@ -1,0 +1,131 @@
+"""Compile a template to code that pays a `Budget` as it goes, and reads plain dicts directly."""
+
+from typing import Any
+
+from jinja2 import nodes
+from jinja2.compiler import CodeGenerator, Frame
+from jinja2.ext import Extension
+from jinja2.parser import Parser
+from jinja2.visitor import NodeTransformer
+
+from .budget import ITEM_SIZE
+
+# No template can spell these names of filters.
+GENERATION = "<generation>"
+_PAYMENTS = {"<made>": "made", "<sliced>": "sliced", "<timed>": "timed"}
+_SPEND = "<spend>"
+DICT_ATTRIBUTES = frozenset(dir(dict))
+# A sum is measured after this many terms that are not constants.
+_MAX_TERMS = 4
+
+
+class GenerationTag(Extension):
+    """`{% generation %}` marks what the assistant produces."""
+
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        return nodes.FilterBlock(body, _filter(None, GENERATION)).set_lineno(line)
+
+
+def _filter(node: nodes.Node | None, name: str) -> nodes.Filter:
+    return nodes.Filter(node, name, [], [], None, None, lineno=getattr(node, "lineno", 1))
+
+
+def _is_constant(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.List | nodes.Tuple):
+        return all(isinstance(item, nodes.Const) for item in node.items)
+    return isinstance(node, nodes.Const)
+
+
+def _terms(node: nodes.Node) -> int:
+    if isinstance(node, nodes.Add):
+        return _terms(node.left) + _terms(node.right)
+    return 0 if isinstance(node, nodes.Const) else 1
+
+
+class _Metering(NodeTransformer):
+    """Puts a payment around each expression that makes a value, and in each body that repeats."""
+
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(node, nodes.EvalContextModifier):
+            raise ValueError("autoescape is not supported")
+        node = self.generic_visit(node)
+        if isinstance(node, nodes.For | nodes.Macro | nodes.CallBlock | nodes.Block):
+            outputs = sum(len(output.nodes) for output in node.find_all(nodes.Output))
+            cost = _filter(nodes.Const(ITEM_SIZE * (1 + outputs)), _SPEND)
+            node.body.insert(0, nodes.ExprStmt(cost, lineno=node.lineno))
+            if isinstance(node, nodes.For) and node.test:
+                node.test = _filter(node.test, "<timed>")
+        elif isinstance(node, nodes.Add):
+            left = node.left
+            is_paid = isinstance(left, nodes.Filter) and left.name == "<made>"
+            if is_paid and _terms(inner := left.node) < _MAX_TERMS:  # type: ignore[attr-defined]
+                node.left = inner
+            return _filter(node, "<made>")
+        elif isinstance(node, nodes.Concat):
+            node.nodes = [_filter(part, "<made>") for part in node.nodes]
+            return _filter(node, "<made>")
+        elif isinstance(node, nodes.Sub | nodes.List | nodes.Dict | nodes.Tuple):
+            if getattr(node, "ctx", "load") == "load" and not _is_constant(node):
+                return _filter(node, "<made>")
+        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
+            return _filter(node, "<sliced>")
+        elif isinstance(node, nodes.Compare):
+            operands = [node.expr, *(operand.expr for operand in node.ops)]
+            is_search = any(operand.op in ("in", "notin") for operand in node.ops)
+            if is_search or len(operands) > 2 or not any(map(_is_constant, operands)):
+                return _filter(node, "<timed>")
+        return node
+
+
+def metered(tree: nodes.Template) -> nodes.Template:
+    return _Metering().visit(tree)  # type: ignore[no-any-return]
+
+
+# Jinja wants every filter to exist, though `Compiler` calls none of these.
+PLACEHOLDERS = dict.fromkeys([*_PAYMENTS, _SPEND], id)
+
+
+class Compiler(CodeGenerator):
+    def write_commons(self) -> None:
+        super().write_commons()
+        self.writeline("budget = environment.budget()")
+
+    def visit_Filter(self, node: nodes.Filter, frame: Frame) -> None:
+        if node.node is None or node.name not in PLACEHOLDERS:
+            super().visit_Filter(node, frame)
+            return
+        self.write(f"budget.{_PAYMENTS.get(node.name, 'spend')}(")
+        self.visit(node.node, frame)
+        self.write(")")
+
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        is_direct = node.attr not in DICT_ATTRIBUTES and self._try_key(node.node, node.attr, frame)
+        super().visit_Getattr(node, frame)
+        self.write(")" * is_direct)
+
+    def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
+        key = node.arg.value if isinstance(node.arg, nodes.Const) else None
+        is_direct = isinstance(key, str) and self._try_key(node.node, key, frame)
+        super().visit_Getitem(node, frame)
+        self.write(")" * is_direct)
+
+    def _try_key(self, owner: nodes.Expr, key: str, frame: Frame) -> bool:
+        """Open an expression that looks in a variable if it is a dict, and otherwise goes on."""
+        if not isinstance(owner, nodes.Name) or owner.name == "loop":
+            return False
+        name = frame.symbols.ref(owner.name)
+        self.write(f"({name}[{key!r}] if type({name}) is dict and {key!r} in {name} else ")
+        return True
+
+    def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> str:
+        """Jinja would compute any constant expression now, outside every budget."""
+        if not isinstance(node, nodes.Const | nodes.TemplateData):
+            raise nodes.Impossible
+        return super()._output_child_to_const(node, frame, finalize)
+
+    def _output_child_pre(self, node: nodes.Expr, frame: Frame, finalize: Any) -> None:
+        self.write("budget.text(")

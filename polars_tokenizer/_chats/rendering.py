@@ -1,0 +1,182 @@
+"""Render a chat with a model's template, as transformers does."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from jinja2 import Template, TemplateSyntaxError, nodes
+from jinja2.runtime import Context
+
+from .._tokenizer import Tokenizer
+from .budget import Budget, current, require_size
+from .compiler import GENERATION, metered
+from .messages import BadChat, Message, Tools
+from .sandbox import Generated, Sandbox
+
+MAX_SOURCE = 2**18
+_ARGUMENTS = ("messages", "tools", "add_generation_prompt")
+_REASONING = ("reasoning_content", "thinking", "reasoning")
+_SANDBOX = Sandbox()
+
+
+class _Compiled(NamedTuple):
+    template: Template
+    has_generation: bool
+
+
+@lru_cache(maxsize=64)
+def _compile(source: str) -> _Compiled:
+    if len(source) > MAX_SOURCE:
+        raise ValueError(f"a chat template may have at most {MAX_SOURCE:,} characters")
+    try:
+        tree = _SANDBOX.parse(source)
+        has_generation = any(each.name == GENERATION for each in tree.find_all(nodes.Filter))
+        return _Compiled(
+            _SANDBOX.from_string(metered(tree).set_environment(_SANDBOX)), has_generation
+        )  # type: ignore[arg-type]
+    except TemplateSyntaxError as error:
+        raise ValueError(
+            f"the chat template is invalid at line {error.lineno}: {error.message}"
+        ) from None
+    except (RecursionError, MemoryError, SyntaxError, ValueError) as error:
+        raise ValueError(f"the chat template can't be compiled: {error}") from None
+
+
+def plain_data(value: Any, what: str) -> Any:
+    """Copy an argument. A template could call the methods of anything but JSON's types."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Mapping):
+        return {plain_data(key, what): plain_data(item, what) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [plain_data(item, what) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    raise ValueError(
+        f"{what} may hold only dicts, lists, text, numbers, bools and None, "
+        f"not {type(value).__name__}"
+    )
+
+
+class Renderer:
+    """A template with its variables. It is picklable and safe to share between threads."""
+
+    environment = _SANDBOX
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        template: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(template, str | None):
+            raise ValueError(f"template must be Jinja source, not {type(template).__name__}")
+        if not isinstance(variables, Mapping | None):
+            raise ValueError(f"variables must be a dict, not {type(variables).__name__}")
+        given = plain_data(variables or {}, "variables")
+        if taken := [name for name in _ARGUMENTS if name in given]:
+            raise ValueError(f"variables can't set {taken[0]!r}, which an argument gives")
+        usage = tokenizer._usage
+        named = dict(usage.chat_templates)
+        source = named.get("default") if template is None else named.get(template, template)
+        if source is None:
+            others = f", or one of the names {', '.join(named)}" if named else ""
+            raise ValueError(
+                f"the tokenizer {tokenizer.name!r} has no chat template; load the model's whole "
+                f"folder, or pass Jinja source as template{others}"
+            )
+        self.source: str = source
+        self._tool_source = named.get("tool_use", source) if template is None else source
+        self.variables = {"documents": None, **dict(usage.named_tokens), **given}
+        self.has_generation = _compile(source).has_generation
+
+    def source_for(self, tools: Tools) -> str:
+        """A model can have another template, named "tool_use", for chats with tools."""
+        return self.source if tools is None else self._tool_source
+
+    def has_generation_for(self, tools: Tools) -> bool:
+        return _compile(self.source_for(tools)).has_generation
+
+    def render(
+        self, messages: list[Message], tools: Tools = None, add_generation_prompt: bool = False
+    ) -> str:
+        """Return the text of normalized messages, or raise `BadChat`."""
+        return "".join(self._pieces(messages, tools, add_generation_prompt)[0])
+
+    def render_spans(
+        self, messages: list[Message], tools: Tools = None, add_generation_prompt: bool = False
+    ) -> tuple[str, list[tuple[int, int]]]:
+        """Return the text, and the characters at which each `generation` block starts and stops."""
+        pieces, generations = self._pieces(messages, tools, add_generation_prompt)
+        spans, position = [], 0
+        for piece in pieces:
+            start, position = position, position + len(piece)
+            if type(piece) is Generated:
+                spans.append((start, position))
+        if len(spans) != generations:
+            raise BadChat(
+                "the template has {% generation %} inside a macro or another block that captures "
+                "text, so its place is not known"
+            )
+        return "".join(pieces), spans
+
+    def _pieces(self, messages: list[Message], tools: Tools, prompt: bool) -> tuple[list[str], int]:
+        if not messages:
+            raise BadChat("the chat has no messages")
+        template = _compile(self.source_for(tools)).template
+        values = {
+            **_SANDBOX.globals,
+            **self.variables,
+            "messages": [
+                each if len(each) == 2 and "content" in each else _with_reasoning(each)
+                for each in messages
+            ],
+            "tools": tools,
+            "add_generation_prompt": prompt,
+        }
+        try:
+            try:
+                return _run(template, values)
+            except TypeError:
+                # Some templates, such as DeepSeek's, can only add arguments to a text.
+                if not any("tool_calls" in message for message in messages):
+                    raise
+                values["messages"] = [_with_text_arguments(each) for each in values["messages"]]
+                return _run(template, values)
+        except (BadChat, MemoryError):
+            raise
+        except Exception as error:
+            # A template is a program, and can fail in any of Python's ways.
+            raise BadChat(f"the template failed: {type(error).__name__}: {error!s:.300}") from None
+
+
+def _run(template: Template, values: dict[str, Any]) -> tuple[list[str], int]:
+    budget = Budget()
+    token = current.set(budget)
+    try:
+        pieces = list(template.root_render_func(Context(_SANDBOX, values, None, template.blocks)))
+    finally:
+        current.reset(token)
+    require_size(sum(map(len, pieces)))
+    return pieces, budget.generations
+
+
+def _with_reasoning(message: Message) -> Message:
+    """Templates differ in their name for reasoning, so give it under both that they read."""
+    for name in _REASONING:
+        if name in message:
+            return {"thinking": message[name], **message, "reasoning_content": message[name]}
+    return message
+
+
+def _with_text_arguments(message: Message) -> Message:
+    def as_text(call: dict[str, Any]) -> dict[str, Any]:
+        if "function" in call:
+            return {**call, "function": as_text(call["function"])}
+        if "arguments" in call:
+            return {**call, "arguments": json.dumps(call["arguments"], ensure_ascii=False)}
+        return call
+
+    if "tool_calls" not in message:
+        return message
+    return {**message, "tool_calls": [as_text(call) for call in message["tool_calls"]]}

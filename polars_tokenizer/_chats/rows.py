@@ -1,0 +1,51 @@
+"""Run a function of one chat over a slice of a column."""
+
+from collections.abc import Callable
+from itertools import repeat
+from typing import TypeVar
+
+import pyarrow as pa
+
+from .._errors import row_error
+from .._text import mend_surrogates
+from .messages import BadChat, Message, Tools, normalize, normalize_tools, read_chats, read_tools
+
+Result = TypeVar("Result")
+
+NULL_ADVICE = "strict=False gives null instead"
+
+
+def map_chats(
+    function: Callable[[list[Message], Tools], Result],
+    chats: pa.Array,
+    tools: Tools | pa.Array,
+    strict: bool,
+) -> list[Result | None]:
+    """Return `function(messages, tools)` for each row, and None for a null one.
+
+    `tools` is a column, or the schemas of every row. A `BadChat` is an error that names the row or,
+    unless `strict`, None.
+    """
+    is_column = isinstance(tools, pa.Array)
+    tool_rows = read_tools(tools) if is_column else repeat(tools)
+    results: list[Result | None] = []
+    for chat, schemas in zip(read_chats(chats), tool_rows, strict=False):
+        result = None
+        if chat is not None:
+            try:
+                result = function(
+                    normalize(chat), normalize_tools(schemas) if is_column else schemas
+                )
+            except BadChat as error:
+                if strict:
+                    raise row_error(f"row {{row}}: {error}", len(results), NULL_ADVICE) from None
+        results.append(result)
+    return results
+
+
+def text_array(texts: list[str | None]) -> pa.Array:
+    """Return texts as large strings. JSON can spell a lone surrogate, which becomes U+FFFD."""
+    try:
+        return pa.array(texts, pa.large_string())
+    except UnicodeEncodeError:
+        return pa.array([text and mend_surrogates(text) for text in texts], pa.large_string())

@@ -1,0 +1,78 @@
+"""Turn chats into text with a model's template."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from .._arguments import require_bool
+from .._tokenizer import Tokenizer, get_tokenizer
+from .column import Column, ColumnLike
+
+if TYPE_CHECKING:
+    from .._chats.messages import Tools
+    from .._chats.rendering import Renderer
+
+ToolsLike = Sequence[Mapping[str, Any]] | ColumnLike | None
+
+
+def render_chat(
+    column: Column,
+    tokenizer: str | Tokenizer,
+    *,
+    tools: ToolsLike = None,
+    add_generation_prompt: bool = False,
+    template: str | None = None,
+    variables: Mapping[str, Any] | None = None,
+    strict: bool = True,
+) -> Column:
+    """Turn each chat into the String that the model's template makes of it. Null gives null.
+
+    Args:
+        tokenizer: A `Tokenizer`, which gives the template and the names of special tokens.
+        tools: A list of JSON schemas, or a column with such a list for each chat.
+        add_generation_prompt: Whether to end with the start of a new turn of the assistant.
+        template: Jinja source to use instead of the tokenizer's.
+        variables: More values for the template, such as `{"enable_thinking": False}`.
+        strict: Whether a bad row, such as one that the template refuses, is an error or null.
+    """
+    import pyarrow as pa
+
+    from .._chats.rendering import Renderer
+
+    require_bool("add_generation_prompt", add_generation_prompt)
+    require_bool("strict", strict)
+    renderer = Renderer(as_tokenizer(tokenizer), template, variables)
+    schemas, others = split_tools(column, tools)
+    function = partial(_render_slice, renderer, add_generation_prompt, strict, schemas)
+    return column.map(function, pa.large_string(), *others)
+
+
+def as_tokenizer(tokenizer: str | Tokenizer) -> Tokenizer:
+    return tokenizer if isinstance(tokenizer, Tokenizer) else get_tokenizer(tokenizer)
+
+
+def split_tools(column: Column, tools: object) -> tuple[Tools, tuple[Column, ...]]:
+    """Return the schemas that all rows share, or else the column of them for `Column.map`."""
+    from .._chats.messages import normalize_tools
+    from .._chats.rendering import plain_data
+
+    if tools is None:
+        return None, ()
+    if isinstance(tools, list | tuple) and all(isinstance(tool, Mapping) for tool in tools):
+        return normalize_tools(plain_data(list(tools), "tools")), ()
+    if (other := column.beside(tools)) is None:
+        raise ValueError(
+            f"tools must be a list of JSON schemas or {column.kind}, not {tools!r:.60}"
+        )
+    return None, (other,)
+
+
+def _render_slice(
+    renderer: Renderer, prompt: bool, strict: bool, schemas: Tools, chats: Any, tools: Any = None
+) -> Any:
+    from .._chats.rows import map_chats, text_array
+
+    render = partial(renderer.render, add_generation_prompt=prompt)
+    return text_array(map_chats(render, chats, schemas if tools is None else tools, strict))
