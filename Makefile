@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 PYTEST_ARGS ?=
+# One process for each core.
+PYTEST := -m pytest -n auto
 BENCH_ARGS ?=
 FUZZ_ARGS ?= --seconds 60
 OLDEST_POLARS := 1.30.0
@@ -40,15 +42,15 @@ RACE_TESTS ?= test_a_column and 5 or evict or lowest or budget or streaming or o
 
 CLANG_LIB := $(CURDIR)/build/clang/package
 WITH_CLANG = PYTHONPATH=$(CLANG_LIB):$(CURDIR)/tests PYTHONSAFEPATH=1 $(BIN)/python
-EXACTNESS_TESTS := tests/engines tests/formats tests/trainer tests/columns/test_cutting.py
+EXACTNESS_TESTS := tests/engines tests/formats tests/normalizers tests/trainer tests/columns/test_cutting.py
 
-SWEEPS ?= test_sweeps or test_forms or test_normalizers or test_classes
+SWEEPS ?= test_sweeps or test_random_pipelines or test_forms or test_normalizers or test_classes
 
 .PHONY: test build lint docs sweep test-open test-spark bench test-oldest sanitized-build sanitize \
 	fuzz test-leaks test-races test-clang test-neon test-mingw dist test-wheel test-git clean
 
 test: build
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python $(PYTEST) $(PYTEST_ARGS)
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
@@ -79,11 +81,11 @@ docs: $(VENV)/installed-docs
 
 # Every code point and the five corpora in full, where `test` takes a sample.
 sweep: build
-	$(BIN)/python -m pytest --sweep tests/engines tests/formats -k "$(SWEEPS)" $(PYTEST_ARGS)
+	$(BIN)/python $(PYTEST) --sweep -k "$(SWEEPS)" $(PYTEST_ARGS)
 
 # The open tokenizers' real files, which need the network and npm. Add --sweep for whole corpora.
 test-open: build
-	$(BIN)/python -m pytest --open-tokenizers -k "open or sentencepiece" $(PYTEST_ARGS)
+	$(BIN)/python $(PYTEST) --open-tokenizers -k "open or sentencepiece" $(PYTEST_ARGS)
 
 # Needs Java 17 or later.
 test-spark: build $(VENV)/installed-test-spark
@@ -96,7 +98,7 @@ build/polars-$(OLDEST_POLARS): | $(VENV)/installed
 	$(PIP) --no-deps --target $@ polars==$(OLDEST_POLARS)
 
 test-oldest: build build/polars-$(OLDEST_POLARS)
-	PYTHONPATH=$(CURDIR)/build/polars-$(OLDEST_POLARS) $(BIN)/python -m pytest $(PYTEST_ARGS)
+	PYTHONPATH=$(CURDIR)/build/polars-$(OLDEST_POLARS) $(BIN)/python $(PYTEST) $(PYTEST_ARGS)
 
 sanitized-build: $(VENV)/installed
 	POLARS_TOKENIZER_SANITIZE=1 $(BIN)/python setup.py --quiet build --build-lib $(SANITIZED_LIB)
@@ -104,7 +106,7 @@ sanitized-build: $(VENV)/installed
 
 # Capturing at the level of Python lets a sanitizer's report reach the terminal.
 sanitize: sanitized-build
-	$(SANITIZED) -m pytest --capture=sys -m "not unsanitized and not spark" $(PYTEST_ARGS)
+	$(SANITIZED) $(PYTEST) --capture=sys -m "not unsanitized and not spark" $(PYTEST_ARGS)
 
 fuzz: sanitized-build
 	$(SANITIZED) tests/fuzz.py $(FUZZ_ARGS)
@@ -121,7 +123,7 @@ test-races: $(VENV)/installed
 test-clang: $(VENV)/installed
 	CC=$(CLANG) $(BIN)/python setup.py --quiet build --build-base build/clang --build-lib $(CLANG_LIB)
 	$(WITH_CLANG) -c "import polars_tokenizer as p; assert '/build/clang/' in p.__file__, p"
-	$(WITH_CLANG) -m pytest $(EXACTNESS_TESTS) $(PYTEST_ARGS)
+	$(WITH_CLANG) $(PYTEST) $(EXACTNESS_TESTS) $(PYTEST_ARGS)
 
 # On Debian: apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 test-neon:

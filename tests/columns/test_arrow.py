@@ -131,7 +131,7 @@ def test_a_categorical_series_is_a_stream(check):
         (pa.array([["x"]]), "list"),
         (pa.array([1.5]).dictionary_encode(), "double|float64"),
         (pa.chunked_array([], pa.bool_()), "bool"),
-        (["x"], "list"),
+        ({"x"}, "set"),
     ],
 )
 def test_other_types_are_named(function, array, name):
