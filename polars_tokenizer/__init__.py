@@ -22,6 +22,7 @@ from ._catalog import (
     prices,
 )
 from ._columns import batching as _batching
+from ._columns import chat_encoding as _chat_encoding
 from ._columns import chats as _chat_columns
 from ._columns import coding as _coding
 from ._columns import counting as _counting
@@ -52,6 +53,7 @@ __all__ = [
     "decode",
     "describe",
     "encode",
+    "encode_chat",
     "estimate_cost",
     "estimate_cost_details",
     "fits",
@@ -73,6 +75,7 @@ decode = _polars.expr_function(_coding.decode)
 approx_count = _polars.expr_function(_estimating.approx_count)
 count_messages = _polars.expr_function(_counting.count_messages)
 render_chat = _polars.expr_function(_chat_columns.render_chat)
+encode_chat = _polars.expr_function(_chat_encoding.encode_chat)
 fits = _polars.expr_function(_cutting.fits)
 truncate = _polars.expr_function(_cutting.truncate)
 chunk = _polars.expr_function(_cutting.chunk)

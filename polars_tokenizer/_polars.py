@@ -8,7 +8,17 @@ from typing import Any, Concatenate, ParamSpec, cast
 import polars as pl
 from polars.plugins import register_plugin_function
 
-from ._columns import batching, chats, coding, counting, cutting, estimating, inputs, pricing
+from ._columns import (
+    batching,
+    chat_encoding,
+    chats,
+    coding,
+    counting,
+    cutting,
+    estimating,
+    inputs,
+    pricing,
+)
 from ._columns.column import Column, spell
 from ._native import plugin
 from ._tokenizer import Tokenizer, kept
@@ -188,6 +198,7 @@ class ExprTokens:
     approx_count = _expr_method(estimating.approx_count)
     count_messages = _expr_method(counting.count_messages)
     render_chat = _expr_method(chats.render_chat)
+    encode_chat = _expr_method(chat_encoding.encode_chat)
     fits = _expr_method(cutting.fits)
     truncate = _expr_method(cutting.truncate)
     chunk = _expr_method(cutting.chunk)
@@ -218,6 +229,7 @@ class SeriesTokens:
     approx_count = _series_method(estimating.approx_count)
     count_messages = _series_method(counting.count_messages)
     render_chat = _series_method(chats.render_chat)
+    encode_chat = _series_method(chat_encoding.encode_chat)
     fits = _series_method(cutting.fits)
     truncate = _series_method(cutting.truncate)
     chunk = _series_method(cutting.chunk)

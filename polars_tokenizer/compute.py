@@ -9,6 +9,7 @@ Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or 
 from ._arrow import array_function as _spell
 from ._arrow_functions import register
 from ._columns import batching as _batching
+from ._columns import chat_encoding as _chat_encoding
 from ._columns import chats as _chat_columns
 from ._columns import coding as _coding
 from ._columns import counting as _counting
@@ -26,6 +27,7 @@ __all__ = [
     "count_messages",
     "decode",
     "encode",
+    "encode_chat",
     "estimate_cost",
     "estimate_cost_details",
     "fits",
@@ -44,6 +46,7 @@ decode = _spell(_coding.decode)
 approx_count = _spell(_estimating.approx_count)
 count_messages = _spell(_counting.count_messages)
 render_chat = _spell(_chat_columns.render_chat)
+encode_chat = _spell(_chat_encoding.encode_chat)
 fits = _spell(_cutting.fits)
 truncate = _spell(_cutting.truncate)
 chunk = _spell(_cutting.chunk)

@@ -1,7 +1,8 @@
 """Render a chat with a model's template, as transformers does."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,6 +20,9 @@ _ARGUMENTS = ("messages", "tools", "add_generation_prompt")
 _REASONING = ("reasoning_content", "thinking", "reasoning")
 _SANDBOX = Sandbox()
 
+# It changes a metered template in place.
+Rewrite = Callable[[nodes.Template], None]
+
 
 class _Compiled(NamedTuple):
     template: Template
@@ -26,15 +30,17 @@ class _Compiled(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _compile(source: str) -> _Compiled:
+def _compile(source: str, rewrite: Rewrite | None = None) -> _Compiled:
     if len(source) > MAX_SOURCE:
         raise ValueError(f"a chat template may have at most {MAX_SOURCE:,} characters")
     try:
         tree = _SANDBOX.parse(source)
         has_generation = any(each.name == GENERATION for each in tree.find_all(nodes.Filter))
-        return _Compiled(
-            _SANDBOX.from_string(metered(tree).set_environment(_SANDBOX)), has_generation
-        )  # type: ignore[arg-type]
+        tree = metered(tree)
+        if rewrite:
+            rewrite(tree)
+        tree.set_environment(_SANDBOX)
+        return _Compiled(_SANDBOX.from_string(tree), has_generation)
     except TemplateSyntaxError as error:
         raise ValueError(
             f"the chat template is invalid at line {error.lineno}: {error.message}"
@@ -62,6 +68,7 @@ class Renderer:
     """A template with its variables. It is picklable and safe to share between threads."""
 
     environment = _SANDBOX
+    _rewrite: Rewrite | None = None
 
     def __init__(
         self,
@@ -89,6 +96,12 @@ class Renderer:
         self._tool_source = named.get("tool_use", source) if template is None else source
         self.variables = {"documents": None, **dict(usage.named_tokens), **given}
         self.has_generation = _compile(source).has_generation
+
+    def rewritten(self, rewrite: Rewrite) -> "Renderer":
+        """Return a copy, with variables of its own, that renders a changed template."""
+        other = copy(self)
+        other.variables, other._rewrite = dict(self.variables), rewrite
+        return other
 
     def source_for(self, tools: Tools) -> str:
         """A model can have another template, named "tool_use", for chats with tools."""
@@ -123,7 +136,7 @@ class Renderer:
     def _pieces(self, messages: list[Message], tools: Tools, prompt: bool) -> tuple[list[str], int]:
         if not messages:
             raise BadChat("the chat has no messages")
-        template = _compile(self.source_for(tools)).template
+        template = _compile(self.source_for(tools), self._rewrite).template
         values = {
             **_SANDBOX.globals,
             **self.variables,

@@ -23,7 +23,7 @@ from .base.status cimport NO_FAILURE, raise_failure
 from .base.utf8 cimport utf8_valid_prefix
 from .decode.decoder cimport DecodeOptions, decode_ids
 from .decode.steps cimport TOO_LONG
-from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Text, take_refusal
+from .engine.engine cimport MAX_TEXT_BYTES, Engine, EngineOwner, Range, Text, take_refusal
 from .kernels.table cimport kernel_run
 from .runtime.call cimport Call, call_free
 from .runtime.request cimport request_find
@@ -297,6 +297,42 @@ def encode_with_offsets(EngineOwner owner not None, text, /):
             stops[len(stops) - 1] = span.size
             starts = [0, *stops]
         return to_list(<const uint32_t*>ids.data, count), list(zip(starts, stops))
+    finally:
+        buffer_free(&ids)
+        buffer_free(&ranges)
+
+
+def encode_marked(EngineOwner owner not None, bytes text not None, list spans not None, /):
+    """Return the packed ids of UTF-8 text, and for each a byte: 1 if it overlaps a span, or 0.
+
+    The spans are half-open ranges of bytes, in order.
+    """
+    cdef Buffer ids = buffer_empty(), ranges = buffer_empty()
+    cdef Worker worker
+    cdef Watch watch
+    cdef size_t count, token = 0, start, stop
+    cdef const Range* found
+    cdef char* marks
+    cdef Text whole = Text(<const uint8_t*>text, len(text), False)
+    worker.engine, worker.scratch, worker.status.failure = &owner.engine, NULL, NO_FAILURE
+    try:
+        count = tokenize(&owner.engine, text, &ids)
+        mask = bytearray(count)
+        if spans and count:
+            watch_start(&watch)
+            with nogil:
+                worker_trace(&worker, &whole, &ranges)
+                worker_rest(&worker)
+            watch_end(&watch)
+            if worker.status.failure != NO_FAILURE:
+                raise_failure(&worker.status)
+        found, marks = <const Range*>ranges.data, mask
+        count = min(count, ranges.size // sizeof(Range))
+        for start, stop in spans:
+            while token < count and found[token].start < stop:
+                marks[token] = found[token].stop > start
+                token += 1
+        return PyBytes_FromStringAndSize(<char*>ids.data, ids.size), mask
     finally:
         buffer_free(&ids)
         buffer_free(&ranges)

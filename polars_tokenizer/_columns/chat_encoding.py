@@ -1,0 +1,39 @@
+"""Turn chats into ids and loss masks."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from .._arguments import require_bool
+from .._special import Allowed
+from .._tokenizer import Tokenizer
+from .chats import ToolsLike, as_tokenizer, split_tools
+from .column import Column
+
+
+def encode_chat(
+    column: Column,
+    tokenizer: str | Tokenizer,
+    *,
+    tools: ToolsLike = None,
+    add_generation_prompt: bool = False,
+    template: str | None = None,
+    variables: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    allowed_special: Allowed = (),
+) -> Column:
+    """Turn each chat into a Struct of `input_ids` and `assistant_masks`. Null gives null.
+
+    The mask is 1 on what the assistant produces, through its end-of-turn token. A special token
+    that a message or tool spells stays text unless `allowed_special` names it. The other arguments
+    are `render_chat`'s.
+    """
+    from .._chats.encoding import ENCODED, ChatEncoder, encode_chats
+
+    require_bool("add_generation_prompt", add_generation_prompt)
+    require_bool("strict", strict)
+    encoder = ChatEncoder(
+        as_tokenizer(tokenizer), template, variables, add_generation_prompt, allowed_special
+    )
+    schemas, others = split_tools(column, tools)
+    return column.map(partial(encode_chats, encoder, strict, schemas), ENCODED, *others)
