@@ -83,11 +83,10 @@ class _ExprColumn:
 
 def _map_fields(function: Callable[..., Any], dtype: Any, count: int, rows: pl.Series) -> pl.Series:
     """Run on one of Polars' threads, so it starts no query, which could wait for that thread."""
-    import pyarrow as pa
-
     from ._columns.slices import map_slices
 
-    *columns, _guard = pa.chunked_array(rows).flatten()
+    # Polars 1.30 exports a Categorical wrongly as a stream.
+    *columns, _guard = rows.to_arrow(compat_level=pl.CompatLevel.newest()).flatten()
     if len(columns) != count:
         raise ValueError("this function takes one column at a time")
     return pl.Series(rows.name, map_slices(function, dtype, columns))

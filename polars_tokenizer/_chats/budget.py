@@ -94,7 +94,7 @@ class Budget:
         return value
 
     def text(self, value: Any) -> str:
-        return value if type(value) is str else self.made(str(value))  # type: ignore[no-any-return]
+        return value if type(value) is str else self.made(str(value))
 
     def _check(self) -> None:
         """The cheap clock only says when to ask the thread's own, which a busy machine spares."""

@@ -73,6 +73,8 @@ class _Metering(NodeTransformer):
                 return _filter(node, "<made>")
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             return _filter(node, "<sliced>")
+        elif isinstance(node, nodes.Test) and (node.args or node.kwargs or node.dyn_args):
+            return _filter(node, "<timed>")
         elif isinstance(node, nodes.Compare):
             operands = [node.expr, *(operand.expr for operand in node.ops)]
             is_search = any(operand.op in ("in", "notin") for operand in node.ops)
@@ -81,8 +83,9 @@ class _Metering(NodeTransformer):
         return node
 
 
-def metered(tree: nodes.Template) -> nodes.Template:
-    return _Metering().visit(tree)  # type: ignore[no-any-return]
+def meter(tree: nodes.Template) -> None:
+    """Add the payments to a parsed template."""
+    _Metering().visit(tree)
 
 
 # Jinja wants every filter to exist, though `Compiler` calls none of these.

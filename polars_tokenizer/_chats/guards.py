@@ -31,8 +31,10 @@ def _percent(text: Any, /, *args: Any, **kwargs: Any) -> None:
 
 
 def braces(text: str, /, *args: Any, **kwargs: Any) -> None:
-    layouts = [layout for _, name, layout, _ in Formatter().parse(text) if name is not None]
-    _fields(len(layouts), [layout or "" for layout in layouts], (args, kwargs))
+    fields = [(name, layout) for _, name, layout, _ in Formatter().parse(text) if name is not None]
+    if any("." in name for name, _ in fields):
+        raise BadChat("the template reads an attribute in a format's field, which is not supported")
+    _fields(len(fields), [layout or "" for _, layout in fields], (args, kwargs))
 
 
 def _pad(text: Any, width: int = 80, *_: Any) -> None:
@@ -56,6 +58,11 @@ def _search(text: Any, chars: Any = None, *_: Any, sep: Any = None, maxsplit: in
     """These compare each character of one text with each of the other, at worst."""
     if (sought := chars or sep) and size_of(text) * size_of(sought) > MAX_TOTAL:
         raise BadChat("the template searches a long text for another long text")
+
+
+def _split(text: str, sep: str | None = None, maxsplit: int = -1) -> None:
+    parts = text.count(sep) if sep else len(text) // 2
+    require_size(ITEM_SIZE * (parts if maxsplit < 0 else min(parts, maxsplit)))
 
 
 def _indent(text: Any, width: int | str = 4, first: bool = False, blank: bool = False) -> None:
@@ -116,6 +123,7 @@ METHODS: dict[str, Callable[..., None]] = {
     "fromkeys": lambda _, *args: _from_keys(*args),
     "join": lambda separator, items: _join(items, separator),
     "replace": _replace,
+    "split": _split,
     "translate": _translate,
 }
 

@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 
 from .._tokenizer import Tokenizer
 from .budget import Budget, current, require_size
-from .compiler import GENERATION, metered
+from .compiler import GENERATION, meter
 from .messages import BadChat, Message, Tools
 from .sandbox import Generated, Sandbox
 
@@ -36,7 +36,7 @@ def _compile(source: str, rewrite: Rewrite | None = None) -> _Compiled:
     try:
         tree = _SANDBOX.parse(source)
         has_generation = any(each.name == GENERATION for each in tree.find_all(nodes.Filter))
-        tree = metered(tree)
+        meter(tree)
         if rewrite:
             rewrite(tree)
         tree.set_environment(_SANDBOX)

@@ -24,6 +24,9 @@ _REMOVED_METHODS = frozenset(
 )
 # These make nothing, and take no time.
 _FREE_FILTERS = ("count", "d", "default", "first", "last", "length")
+# Given a text, these make an object of each of its characters or words.
+_ITEMIZING_FILTERS = ("batch", "groupby", "join", "list", "slice", "sort", "title", "wordcount")
+_MEASURED = (dict, list, tuple, str)
 _LOOP_ATTRIBUTES = frozenset(("first", "last", "index", "index0", "length"))
 _TEXT_METHODS = frozenset(name for name in dir(str) if name[0] != "_") - {
     "format",
@@ -91,12 +94,15 @@ def _paid_items(items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
-def _paid_filter(function: Any, guard: Callable[..., None] | None) -> Callable[..., Any]:
+def _paid_filter(name: str, function: Any) -> Callable[..., Any]:
+    guard, itemizes = guards.FILTERS.get(name), name in _ITEMIZING_FILTERS
     # Jinja passes some filters its own state first.
     first = int(hasattr(function, "jinja_pass_arg"))
 
     @wraps(function)
     def paid(*args: Any, **kwargs: Any) -> Any:
+        if itemizes and isinstance(args[first], str):
+            require_size(ITEM_SIZE * len(args[first]))
         if guard is not None and (kwargs or len(args) > first + 1):
             args = tuple(map(_listed, args))
             guard(*args[first:], **kwargs)
@@ -111,7 +117,7 @@ def _paid_filter(function: Any, guard: Callable[..., None] | None) -> Callable[.
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    """Its templates run only while `budget.current` is set, and must be `metered` first."""
+    """Its templates run only while `budget.current` is set, and go through `meter` first."""
 
     code_generator_class = Compiler
     intercepted_binops = frozenset(("*", "**", "%"))
@@ -126,11 +132,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.budget = current.get
         filters: dict[str, Any] = {**self.filters, "tojson": guards.to_json}
         self.filters = {
-            name: each if name in _FREE_FILTERS else _paid_filter(each, guards.FILTERS.get(name))
+            name: each if name in _FREE_FILTERS else _paid_filter(name, each)
             for name, each in filters.items()
             if name not in _REMOVED_FILTERS
         }
         self.filters.update({**PLACEHOLDERS, GENERATION: _generation})
+        # On a text, `%` formats.
+        self.tests.update(
+            divisibleby=lambda value, num: guards.binary("%", value, num) == 0,
+            even=lambda value: guards.binary("%", value, 2) == 0,
+            odd=lambda value: guards.binary("%", value, 2) == 1,
+        )
         del self.globals["lipsum"]
         self.globals.update(
             namespace=_Namespace,
@@ -140,7 +152,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         )
 
     @staticmethod
-    def concat(pieces: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(pieces: Iterable[str]) -> str:
         pieces = list(pieces)
         require_size(size := sum(map(len, pieces)))
         current.get().spend(size)
@@ -161,8 +173,11 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         # Filters such as `sort` come here for each item, and for each step of a path.
-        current.get().spend(0)
-        return super().getitem(obj, argument)
+        budget = current.get()
+        budget.spend(0)
+        item = super().getitem(obj, argument)
+        # What a namespace or a loop holds was not measured with it.
+        return item if isinstance(obj, _MEASURED) else budget.made(item)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         if isinstance(obj, type):
@@ -186,7 +201,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         current.get().spend(0)
         return super().call_test(*args, **kwargs)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         # Jinja passes these for functions that read the context, and there are none.
         kwargs.pop("_loop_vars", None)
         kwargs.pop("_block_vars", None)
