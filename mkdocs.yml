@@ -31,6 +31,7 @@ nav:
       - Recipes: recipes.md
       - Inspecting tokens: inspecting.md
       - Open tokenizers: open-tokenizers.md
+      - Fine-tuning: fine-tuning.md
       - Training: training.md
       - Other engines: other-engines.md
       - Spark: spark.md

@@ -29,6 +29,7 @@ from ._columns import counting as _counting
 from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
 from ._columns import inputs as _inputs
+from ._columns import messages as _messages
 from ._columns import pricing as _pricing
 from ._describe import describe
 from ._tokenizer import Tokenizer, get_tokenizer
@@ -73,7 +74,7 @@ total = _polars.expr_function(_counting.total)
 encode = _polars.expr_function(_coding.encode)
 decode = _polars.expr_function(_coding.decode)
 approx_count = _polars.expr_function(_estimating.approx_count)
-count_messages = _polars.expr_function(_counting.count_messages)
+count_messages = _polars.expr_function(_messages.count_messages)
 render_chat = _polars.expr_function(_chat_columns.render_chat)
 encode_chat = _polars.expr_function(_chat_encoding.encode_chat)
 fits = _polars.expr_function(_cutting.fits)

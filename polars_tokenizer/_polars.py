@@ -17,6 +17,7 @@ from ._columns import (
     cutting,
     estimating,
     inputs,
+    messages,
     pricing,
 )
 from ._columns.column import Column, spell
@@ -195,7 +196,7 @@ class ExprTokens:
     encode = _expr_method(coding.encode)
     decode = _expr_method(coding.decode)
     approx_count = _expr_method(estimating.approx_count)
-    count_messages = _expr_method(counting.count_messages)
+    count_messages = _expr_method(messages.count_messages)
     render_chat = _expr_method(chats.render_chat)
     encode_chat = _expr_method(chat_encoding.encode_chat)
     fits = _expr_method(cutting.fits)
@@ -226,7 +227,7 @@ class SeriesTokens:
     encode = _series_method(coding.encode)
     decode = _series_method(coding.decode)
     approx_count = _series_method(estimating.approx_count)
-    count_messages = _series_method(counting.count_messages)
+    count_messages = _series_method(messages.count_messages)
     render_chat = _series_method(chats.render_chat)
     encode_chat = _series_method(chat_encoding.encode_chat)
     fits = _series_method(cutting.fits)

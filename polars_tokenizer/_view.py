@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import html
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
 from typing import NamedTuple
@@ -59,22 +59,11 @@ class TokenView:
         return sum(len(patch.ids) for patch in self.patches)
 
     def __repr__(self) -> str:
-        drawn = (_draw(patch, str, str, _RESERVED) for patch in self.patches)
-        return self._above_summary(_SEPARATOR.join(drawn).replace("↵", "↵\n"))
+        return self._above_summary(with_bars(self.patches))
 
     def coloured(self) -> str:
         """Return the view with ANSI colours."""
-        parts = []
-        for patch, colour in zip(self.patches, cycle(_TERMINAL_BACKGROUNDS)):
-            drawn = _draw(patch, str, _grey_mark)
-            # A colour left on at a line end would fill the rest of the line.
-            parts.append(
-                "\n".join(
-                    line and f"\x1b[38;5;16;48;5;{colour}m{line}\x1b[0m"
-                    for line in drawn.split("\n")
-                )
-            )
-        return self._above_summary("".join(parts))
+        return self._above_summary(in_colour(self.patches, _TERMINAL_BACKGROUNDS))
 
     def _repr_html_(self) -> str:
         # Styles are inline because notebooks strip style sheets from output that they don't trust.
@@ -102,6 +91,24 @@ class TokenView:
 
 def view_of(name: str, count: int, locate: Locate, text: Text) -> TokenView:
     return TokenView(name, count, list(_patches(locate, _head(text))))
+
+
+def with_bars(patches: Sequence[Patch]) -> str:
+    drawn = (_draw(patch, str, str, _RESERVED) for patch in patches)
+    return _SEPARATOR.join(drawn).replace("↵", "↵\n")
+
+
+def in_colour(patches: Sequence[Patch], backgrounds: Sequence[int]) -> str:
+    parts = []
+    for patch, colour in zip(patches, cycle(backgrounds)):
+        drawn = _draw(patch, str, _grey_mark)
+        # A colour left on at a line end would fill the rest of the line.
+        parts.append(
+            "\n".join(
+                line and f"\x1b[38;5;16;48;5;{colour}m{line}\x1b[0m" for line in drawn.split("\n")
+            )
+        )
+    return "".join(parts)
 
 
 def printable(text: str) -> str:

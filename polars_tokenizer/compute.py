@@ -16,6 +16,7 @@ from ._columns import counting as _counting
 from ._columns import cutting as _cutting
 from ._columns import estimating as _estimating
 from ._columns import inputs as _inputs
+from ._columns import messages as _messages
 from ._columns import pricing as _pricing
 
 __all__ = [
@@ -44,7 +45,7 @@ total = _spell(_counting.total)
 encode = _spell(_coding.encode)
 decode = _spell(_coding.decode)
 approx_count = _spell(_estimating.approx_count)
-count_messages = _spell(_counting.count_messages)
+count_messages = _spell(_messages.count_messages)
 render_chat = _spell(_chat_columns.render_chat)
 encode_chat = _spell(_chat_encoding.encode_chat)
 fits = _spell(_cutting.fits)

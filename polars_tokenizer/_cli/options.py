@@ -16,7 +16,7 @@ from polars_tokenizer._catalog import is_model
 
 from .files.partitions import partition_keys
 from .files.reading import READERS, format_of
-from .files.source import DEFAULT_COLUMN, STANDARD_INPUT, Source
+from .files.source import CHAT_COLUMN, DEFAULT_COLUMN, STANDARD_INPUT, Source
 
 _HUB_PREFIX = "hf:"
 
@@ -30,6 +30,14 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         help="a text file, a table, a glob, or - for standard input (default: standard input)",
     )
     add_reading_options(parser)
+
+
+def add_chat_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--chat",
+        action="store_true",
+        help=f"read chats, from the column {CHAT_COLUMN} unless --column names another",
+    )
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -70,11 +78,13 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
         raise ValueError("standard input can be read only once")
     files = [name for pattern in names or [STANDARD_INPUT] for name in _matches(pattern)]
     has_column = arguments.column is not None
+    is_chat = getattr(arguments, "chat", False)
+    default_column = CHAT_COLUMN if is_chat else DEFAULT_COLUMN
     sources = [
         Source(
             name=name,
-            format=arguments.format or format_of(Path(name), has_column=has_column),
-            column=DEFAULT_COLUMN if arguments.column is None else arguments.column,
+            format=arguments.format or format_of(Path(name), has_column=has_column or is_chat),
+            column=default_column if arguments.column is None else arguments.column,
             separator=arguments.separator,
             encoding=arguments.encoding,
             skip_rows=arguments.skip_rows or 0,
@@ -82,6 +92,7 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
             is_header_placed=arguments.skip_rows is not None,
             is_format_implied=arguments.format is None,
             partition_keys=keys,
+            is_chat=is_chat,
         )
         for name, keys in zip(files, partition_keys(files), strict=True)
     ]
@@ -90,8 +101,13 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
     # Otherwise a table with an unknown extension would be counted whole, header and all.
     skips_title = arguments.skip_rows and not arguments.lines
     plain = [source.name for source in sources if source.format == "text"]
-    if plain and (has_column or arguments.separator or skips_title):
+    if plain and (is_chat or has_column or arguments.separator or skips_title):
         subject = "standard input" if plain[0] == STANDARD_INPUT else plain[0]
+        if is_chat:
+            raise ValueError(
+                f"--chat applies to tables, but {subject} is read as plain text; "
+                "pass --format, such as jsonl"
+            )
         doubt = (
             f"--column, --separator and --skip-rows apply to tables, but {subject} "
             "is read as plain text; if it is a table, pass --format"

@@ -78,18 +78,3 @@ def total(
         allowed_special=allowed_special,
         strict=strict,
     ).sum()
-
-
-def count_messages(
-    column: Column,
-    *,
-    tokenizer: str | Tokenizer | None = None,
-    model: str | ColumnLike | None = None,
-    strict: bool = True,
-) -> Column:
-    """Count chats, each a List of Structs with `role`, `content` and perhaps `name`, as UInt32.
-
-    This is OpenAI's published rule of thumb: the tokens of those three fields, plus 3 per message,
-    1 per name and 3 per chat. Other fields are not counted. The arguments are `count`'s.
-    """
-    return apply_by_model(column, "count_messages", tokenizer, model, strict)

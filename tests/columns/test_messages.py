@@ -1,5 +1,6 @@
 """`count_messages` against the rule of thumb, written out with tiktoken."""
 
+import json
 import random
 
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 
 import polars_tokenizer as tokens
 import texts
+from chat_models import chat_model
 from polars_tokenizer import compute
 
 FIELDS = ["role", "content", "name"]
@@ -110,7 +112,7 @@ def test_arrays_of_messages(reference):
     ("chats", "expected"),
     [
         ([[{"role": "assistant", "content": None}]], [7]),
-        ([[{"role": "user", "content": "hi", "tool_calls": [{"name": "look"}]}]], [8]),
+        ([[{"role": "user", "content": "hi", "tool_calls": [{"name": "look"}]}]], [12]),
         ([[], None], [3, None]),
         ([None, None], [None, None]),
         ([], []),
@@ -132,11 +134,11 @@ def test_invalid_text_names_its_chat_or_makes_it_null():
 @pytest.mark.parametrize(
     ("chat", "message"),
     [
-        ([{"role": "user", "content": [{"type": "text", "text": "hi"}]}], "'content' must be text"),
+        ([{"role": "user", "content": 1}], "'content' must be text"),
         ([{"role": 1, "content": "hi"}], "'role' must be text"),
-        ([{"from": "user", "value": "hi"}], "no field named 'content'"),
+        ([{"speaker": "user", "text": "hi"}], "no field named 'content'"),
         (["hi"], "List of message Structs"),
-        ("hi", "List of message Structs"),
+        (1, "List of message Structs"),
     ],
 )
 def test_a_column_that_is_not_chats(chat, message):
@@ -144,6 +146,120 @@ def test_a_column_that_is_not_chats(chat, message):
         compute.count_messages(pa.array([chat]))
     with pytest.raises(pl.exceptions.ComputeError, match=message):
         pl.LazyFrame({"x": [chat]}).select(tokens.count_messages("x")).collect_schema()
+
+
+def as_json(rows):
+    return [None if row is None else json.dumps(row) for row in rows]
+
+
+def test_json_parts_and_sharegpt_count_as_plain_chats(reference):
+    def reshaped(change):
+        return [chat and [message and change(message) for message in chat] for chat in plain]
+
+    def in_parts(message):
+        text = message["content"]
+        parts = text and [{"type": "text", "text": each} for each in (text[:3], text[3:])]
+        return message | {"content": parts or None}
+
+    def sharegpt(message):
+        speaker = {"user": "human", "assistant": "gpt"}.get(message["role"], message["role"])
+        return {"from": speaker, "value": message["content"], "name": message["name"], "id": 1}
+
+    plain = [
+        chat and [message and message | {"role": message["role"] or "tool"} for message in chat]
+        for chat in CHATS[:300]
+    ]
+    expected = reference(plain)
+    for chats in (as_json(plain), reshaped(in_parts), reshaped(sharegpt)):
+        array = pa.array(chats)
+        assert compute.count_messages(array[7:]).to_pylist() == expected[7:]
+        assert pl.Series(array)[7:].tokens.count_messages().to_list() == expected[7:]
+
+
+def test_tool_calls(tiktoken_encoding):
+    arguments = {"essay": "word " * 500, "draft": True, "marks": [1, -2], "weight": 0.5}
+    spelled = json.dumps(arguments, separators=(",", ":"))
+    expected = 3 + 3 + 1 + 3 + 1 + len(tiktoken_encoding("o200k_base").encode(spelled))
+    assert expected > 500
+    plain = [{"role": "user", "content": "hi"}]
+    for stored in (arguments, spelled):
+        call = {"id": "call_1", "function": {"name": "save", "arguments": stored}}
+        chats = [plain, plain, [{"role": "assistant", "tool_calls": [call]}], plain]
+        typed = pa.array([[{"content": None, "tool_calls": None} | each] for [each] in chats])
+        for array in (typed, pa.array(as_json(chats))):
+            assert compute.count_messages(array[1:]).to_pylist() == [8, expected, 8]
+            assert pl.Series(array)[1:].tokens.count_messages().to_list() == [8, expected, 8]
+
+
+def test_tools(tiktoken_encoding):
+    properties = {
+        "port": {"type": "string", "description": "Where to board."},
+        "deck": {"type": "string", "enum": ["upper", "lower deck"]},
+    }
+    book = {"name": "book", "description": "Book a seat.", "parameters": {"properties": properties}}
+    tools = [{"type": "function", "function": each} for each in (book, {"name": "wait"})]
+
+    def expected(vocabulary, each):
+        lines = ["book:Book a seat", "port:string:Where to board", "deck:string:", "upper"]
+        encode = tiktoken_encoding(vocabulary).encode
+        text = sum(len(encode(line)) for line in [*lines, "lower deck", "wait:"])
+        return 8 + text + 2 * each + 3 + 2 * 3 - 3 + 2 * 3 + 12
+
+    new, old = expected("o200k_base", 7), expected("cl100k_base", 10)
+    chat = [{"role": "user", "content": "hi"}]
+    frame = pl.DataFrame(
+        {
+            "chat": [chat, chat, None, chat, chat],
+            "model": ["gpt-4o", "gpt-4", "gpt-4", "gpt-4", "gpt-4o"],
+            "json": as_json([tools, tools, tools, None, []]),
+            "structs": pa.array([tools, tools, tools, None, []]),
+        }
+    )
+
+    def counts(**options):
+        return frame.select(tokens.count_messages("chat", **options)).to_series().to_list()
+
+    assert counts(tools=tools) == [new, new, None, new, new]
+    assert counts(tools=tools, model="gpt-4") == [old, old, None, old, old]
+    assert counts(tools=tools, model=pl.col("model")) == [new, old, None, old, new]
+    assert counts(tools=[]) == [8, 8, None, 8, 8]
+    for name in ("json", "structs"):
+        assert counts(tools=pl.col(name)) == [new, new, None, 8, 8]
+        assert counts(tools=pl.col(name), model=pl.col("model")) == [new, old, None, 8, 8]
+    assert compute.count_messages([chat, chat], tools=as_json([tools, []])).to_pylist() == [new, 8]
+
+
+@pytest.mark.parametrize(
+    ("chat", "message"),
+    [
+        ("hi", "a chat must be JSON"),
+        ("[" * 100_000, "a chat must be JSON"),
+        ('{"role": "user"}', "a chat must be a list"),
+        ('[{"speaker": "user", "text": "hi"}]', "a message has neither"),
+        ('[{"role": "user", "content": 1}]', "a message's content must be text"),
+        ('[{"content": [{"type": "image_url"}]}]', "a part of type 'image_url'"),
+        ('[{"role": "assistant", "tool_calls": [1]}]', "'tool_calls' must be a list of objects"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_chat_names_its_row_or_is_null(chat, message):
+    with pytest.raises(ValueError, match=f"row 1: {message}"):
+        compute.count_messages(["[]", chat])
+    assert compute.count_messages(["[]", chat], strict=False).to_pylist() == [3, None]
+
+
+def test_a_template_gives_the_count(tmp_path):
+    from transformers import PreTrainedTokenizerFast
+
+    folder = chat_model(tmp_path)
+    tokenizer = tokens.Tokenizer.from_file(folder)
+    oracle = PreTrainedTokenizerFast.from_pretrained(folder)
+    tools = [{"type": "function", "function": {"name": "wait"}}]
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there."}]
+    for given in (None, tools):
+        ids = oracle.apply_chat_template(chat, given, add_generation_prompt=True, return_dict=False)
+        counts = pl.Series([chat, None]).tokens.count_messages(tokenizer=tokenizer, tools=given)
+        assert (counts.dtype, counts.to_list()) == (pl.UInt32, [len(ids), None])
 
 
 def test_a_bad_argument_fails_when_the_expression_is_built():

@@ -12,7 +12,7 @@ PACKAGE = "polars_tokenizer"
 # they may not import from each other.
 LAYERS = """
     _arguments _arrow_types _bundled _catalog _errors _files _request _text _threads _version
-    _view
+    _view _chats.openai
     _native.base
     _native.arrow _native.engine
     _native.regex
@@ -70,7 +70,8 @@ def import_graph(*folders):
 
 def layer_of(module):
     parts = module.split(".")[1:]
-    return ".".join(parts[:2]) if parts[0] == "_native" else parts[0]
+    inner = ".".join(parts[:2])
+    return inner if parts[0] == "_native" or inner in RANKS else parts[0]
 
 
 def test_no_circle():

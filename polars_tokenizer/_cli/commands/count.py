@@ -12,20 +12,23 @@ from polars_tokenizer._errors import after_rows
 from polars_tokenizer._view import printable
 
 from ..errors import USER_ERRORS, report
-from ..files.reading import read_text
+from ..files.reading import read_tables
 from ..options import (
+    add_chat_option,
     add_input_options,
     add_tokenizer_options,
     sources_from,
     special_options,
     tokenizer_from,
 )
+from . import chats
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     summary = "print each file's token total, and their sum"
     parser = subparsers.add_parser("count", help=summary, description=f"{summary.capitalize()}.")
     add_input_options(parser)
+    add_chat_option(parser)
     add_tokenizer_options(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=run)
@@ -35,16 +38,21 @@ def run(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.files)
     tokenizer = tokenizer_from(arguments)
     special = special_options(arguments, tokenizer)
+    if arguments.chat:
+        chats.check_counting(arguments)
     width = 10 if len(sources) > 1 else 1
     files: list[dict[str, Any]] = []
     for source in sources:
         rows = null_rows = tokens = 0
         try:
-            for batch in read_text(source):
+            for batch in read_tables(source, chats.other_columns(source)):
                 with after_rows(rows):
-                    tokens += compute.total(batch, tokenizer, **special).as_py()
-                rows += len(batch)
-                null_rows += batch.null_count
+                    if source.is_chat:
+                        tokens += chats.total(batch, tokenizer)
+                    else:
+                        tokens += compute.total(batch.column(0), tokenizer, **special).as_py()
+                rows += batch.num_rows
+                null_rows += batch.column(0).null_count
         except USER_ERRORS as error:
             report(error, source.name)
             continue

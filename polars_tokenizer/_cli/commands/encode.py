@@ -5,12 +5,15 @@ from __future__ import annotations
 import argparse
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from polars_tokenizer import Tokenizer, compute
+from polars_tokenizer._special import Allowed
 
-from ..options import special_options, tokenizer_from, whole_number
+from ..options import add_chat_option, special_options, tokenizer_from, whole_number
+from . import chats
 from .rewriting import Rewrite, add_prefix_option, add_rewriting_command, other_columns, splice
 
 if TYPE_CHECKING:
@@ -23,6 +26,7 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     parser.add_argument(
         "--separator-id", type=_token_id, metavar="ID", help="follows each row in a .npy file"
     )
+    add_chat_option(parser)
     add_prefix_option(parser)
     parser.set_defaults(run=run)
 
@@ -36,6 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("--separator-id is for an --output that ends in .npy")
     tokenizer = tokenizer_from(arguments)
     special = special_options(arguments, tokenizer)
+    if arguments.chat:
+        chats.check_encoding(arguments, tokenizer)
+        _encode_chats(rewrite, tokenizer, special["allowed_special"], arguments.prefix)
+        return 0
     if separator is not None:
         _check_separator(separator, tokenizer)
     figures = {"rows": 0, "null_rows": 0, "tokens": 0}
@@ -57,6 +65,24 @@ def run(arguments: argparse.Namespace) -> int:
         rewrite.write_table(encode)
         rewrite.summarize(figures)
     return 0
+
+
+def _encode_chats(rewrite: Rewrite, tokenizer: Tokenizer, allowed: Allowed, prefix: str) -> None:
+    if rewrite.suffix == ".npy":
+        raise ValueError("a .npy file has no place for the masks of --chat; write .parquet")
+    figures = {"rows": 0, "null_rows": 0, "tokens": 0, "assistant_tokens": 0}
+
+    def encode(batch: pa.RecordBatch, chat: int) -> Iterator[pa.RecordBatch]:
+        ids, masks = chats.encode(batch, chat, tokenizer, allowed_special=allowed)
+        figures["rows"] += len(ids)
+        figures["null_rows"] += ids.null_count
+        figures["tokens"] += len(ids.flatten())
+        figures["assistant_tokens"] += masks.flatten().sum(min_count=0).as_py()
+        columns = {f"{prefix}input_ids": ids, f"{prefix}assistant_masks": masks}
+        yield splice(other_columns(batch, chat), chat, columns)
+
+    replace(rewrite, other_formats="").write_table(encode)
+    rewrite.summarize(figures)
 
 
 def _check_separator(separator: int, tokenizer: Tokenizer) -> None:

@@ -7,12 +7,34 @@ import io
 import json
 import os
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from polars_tokenizer import Tokenizer
+from polars_tokenizer._errors import after_rows
+from polars_tokenizer._special import Allowed
+from polars_tokenizer._text import mend_surrogates
+from polars_tokenizer._view import TokenView
+
+from ..display.masks import MaskView, mask_view
 from ..errors import PROGRAM, concerning
-from ..files.reading import read_text
-from ..files.source import DEFAULT_COLUMN, STANDARD_INPUT, Source
-from ..options import add_tokenizer_options, special_options, text_encoding, tokenizer_from
+from ..files.batches import string_batches
+from ..files.json_lines import read_json_lines
+from ..files.reading import format_of, read_tables, read_text
+from ..files.source import CHAT_COLUMN, DEFAULT_COLUMN, STANDARD_INPUT, TOOLS_COLUMN, Source
+from ..options import (
+    add_tokenizer_options,
+    special_options,
+    text_encoding,
+    tokenizer_from,
+    whole_number,
+)
+from . import chats
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
@@ -27,6 +49,14 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
         default="utf-8",
         help="the encoding of the file or standard input (default: utf-8)",
     )
+    chat = parser.add_argument_group("chat")
+    chat.add_argument(
+        "--chat", action="store_true", help="show a chat, in JSON or in a table, with its mask"
+    )
+    chat.add_argument("-c", "--column", help=f"the chat's column (default: {CHAT_COLUMN})")
+    chat.add_argument(
+        "--row", type=whole_number, metavar="N", help="the chat's row in a table (default: 0)"
+    )
     add_tokenizer_options(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with ids and offsets")
     parser.set_defaults(run=run)
@@ -35,37 +65,94 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 def run(arguments: argparse.Namespace) -> int:
     tokenizer = tokenizer_from(arguments)
     special = special_options(arguments, tokenizer)
-    text = arguments.text
-    if text in (None, STANDARD_INPUT):
-        name = STANDARD_INPUT if arguments.file is None else arguments.file
-        source = Source(
-            name=name,
-            format="text",
-            column=DEFAULT_COLUMN,
-            separator=None,
-            encoding=arguments.encoding,
-            skip_rows=0,
-        )
-        with concerning(name):
-            [[document]] = read_text(source)
-        text = memoryview(document.as_buffer())
-    elif os.path.isfile(text):  # noqa: PTH113, since Path fails on a long text
-        print(
-            f"{PROGRAM}: showing the name itself; for the file's text, pass --file", file=sys.stderr
-        )
-
-    view = tokenizer.show(text, **special)
+    if arguments.chat:
+        chats.check_encoding(arguments, tokenizer)
+        view = _chat_view(arguments, tokenizer, special["allowed_special"])
+    elif arguments.column is not None or arguments.row is not None:
+        raise ValueError("--column and --row are for --chat")
+    else:
+        view = tokenizer.show(_text(arguments), **special)
     if arguments.json:
         record = {"tokenizer": view.tokenizer, "count": view.count, "shown": view.shown}
-        print(
-            json.dumps(record | {"pieces": [each._asdict() for each in view.patches]}), flush=True
-        )
+        pieces = [each._asdict() for each in view.patches]
+        if isinstance(view, MaskView):
+            record["assistant_tokens"] = view.assistant_tokens
+            for piece, mask in zip(pieces, view.masks, strict=True):
+                piece["mask"] = mask
+        print(json.dumps(record | {"pieces": pieces}), flush=True)
         return 0
     # The marks are not in the legacy encodings that Windows gives a pipe.
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
     print(view.coloured() if _has_colour() else view, flush=True)
     return 0
+
+
+def _source(arguments: argparse.Namespace) -> Source:
+    return Source(
+        name=STANDARD_INPUT if arguments.file is None else arguments.file,
+        format="text",
+        column=DEFAULT_COLUMN,
+        separator=None,
+        encoding=arguments.encoding,
+        skip_rows=0,
+    )
+
+
+def _text(arguments: argparse.Namespace) -> str | memoryview:
+    text: str | None = arguments.text
+    if text is None or text == STANDARD_INPUT:
+        source = _source(arguments)
+        with concerning(source.name):
+            [[document]] = read_text(source)
+        return memoryview(document.as_buffer())
+    if os.path.isfile(text):  # noqa: PTH113, since Path fails on a long text
+        if arguments.chat:
+            raise ValueError(f"{text} is a file; pass it as --file")
+        print(
+            f"{PROGRAM}: showing the name itself; for the file's text, pass --file", file=sys.stderr
+        )
+    return text
+
+
+def _chat_view(arguments: argparse.Namespace, tokenizer: Tokenizer, allowed: Allowed) -> TokenView:
+    column = CHAT_COLUMN if arguments.column is None else arguments.column
+    source = replace(_source(arguments), column=column, is_chat=True)
+    row = arguments.row or 0
+    table_format = format_of(source.path, has_column=arguments.row is not None)
+    if table_format != "text":
+        batches = read_tables(replace(source, format=table_format), [TOOLS_COLUMN])
+    else:
+        batches = _json_batches(_text(arguments), source)
+    with nullcontext() if arguments.file is None else concerning(source.name):
+        batch = _one_row(batches, row)
+        with after_rows(row):
+            ids, masks = chats.encode(batch, 0, tokenizer, allowed_special=allowed)
+        if ids.null_count:
+            raise ValueError(f"row {row} has no chat in {column!r}; pass --column or --row")
+    return mask_view(tokenizer, ids[0].as_py(), masks[0].as_py())
+
+
+def _json_batches(text: str | memoryview, source: Source) -> Iterator[pa.RecordBatch]:
+    """Read a list of messages, an object that holds one, or JSON Lines of such objects."""
+    if not isinstance(text, str):
+        text = str(text, "utf-8")
+    if text.lstrip().startswith("["):
+        return string_batches([source.column], [[text]])
+    # One object may be spread over several lines.
+    with suppress(ValueError, RecursionError):
+        text = json.dumps(json.loads(text))
+    lines = io.BytesIO(mend_surrogates(text).encode())
+    return read_json_lines(replace(source, format="jsonl", encoding="utf-8"), lines, [TOOLS_COLUMN])
+
+
+def _one_row(batches: Iterator[pa.RecordBatch], row: int) -> pa.RecordBatch:
+    rows = 0
+    for batch in batches:
+        if row < rows + batch.num_rows:
+            return batch.slice(row - rows, 1)
+        rows += batch.num_rows
+    raise ValueError(f"no row {row}: rows count from 0, and there are {rows:,}")
 
 
 def _has_colour() -> bool:

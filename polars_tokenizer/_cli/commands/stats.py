@@ -14,7 +14,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_tokenizer import PriceInfo, compute, cost
+from polars_tokenizer import PriceInfo, cost
 from polars_tokenizer._describe import FIGURES, summarize
 from polars_tokenizer._files import check_writable
 
@@ -25,6 +25,7 @@ from ..errors import PROGRAM, concerning
 from ..files.source import STANDARD_INPUT, Source, total_notes
 from ..files.writing import check_not_input
 from ..options import (
+    add_chat_option,
     add_input_options,
     add_tokenizer_options,
     input_files,
@@ -32,17 +33,20 @@ from ..options import (
     special_options,
     tokenizer_from,
 )
+from . import chats
 from .models import dollars, find_price
-from .tallying import Tally
+from .tallying import Tally, measure_text
 
 _MOST_GROUPS_PLOTTED = 8
 _COST = "cost_usd"
+_SHARE = "assistant_share"
 
 
 def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     summary = "summarize the tokens per row, with a histogram and the cost"
     parser = subparsers.add_parser("stats", help=summary, description=f"{summary.capitalize()}.")
     add_input_options(parser)
+    add_chat_option(parser)
     add_tokenizer_options(parser)
     parser.add_argument(
         "--by",
@@ -65,7 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
         check_not_input(arguments.plot, input_files(arguments, sources), option="--plot")
         check_writable(arguments.plot)
     by = list(dict.fromkeys(arguments.by))
-    tally = Tally(partial(compute.count, tokenizer=tokenizer, **special), by)
+    if arguments.chat:
+        chats.check_counting(arguments)
+        tally = Tally(partial(chats.measure, tokenizer=tokenizer), by)
+    else:
+        tally = Tally(partial(measure_text, tokenizer=tokenizer, **special), by)
     for source in sources:
         with concerning(source.name):
             tally.add(source)
@@ -75,7 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
     if model is not None and price is None:
         print(f"{PROGRAM}: {model} has no listed price, so no cost is given", file=sys.stderr)
     names = dict(zip(tally.keys, by, strict=True))
-    summary = _Summary(tally.result(), names, tokenizer.name, model, price, total_notes(sources))
+    notes = total_notes(sources)
+    summary = _Summary(tally.result(), names, tokenizer.name, model, price, notes, arguments.chat)
     if arguments.plot is not None:
         summary.plot(arguments.plot, sources)
     print(summary.json() if arguments.json else summary.text(), flush=True)
@@ -92,6 +101,8 @@ class _Summary:
     model: str | None
     price: PriceInfo | None
     notes: Mapping[str, int]
+    # If so, the tally has the assistant's tokens in the place of bytes.
+    is_chat: bool
 
     def text(self) -> str:
         groups = self._figures(list(self.by))
@@ -167,10 +178,12 @@ class _Summary:
 
     def _figures(self, keys: list[str]) -> pl.DataFrame:
         if self.price is None:
-            return summarize(self.tallied, keys)
-        # Each count is priced alone, as its own request, so that its tier applies.
-        costs = cost("tokens", model=self.price.model) * pl.col("rows")
-        return summarize(self.tallied.with_columns(costs.alias(_COST)), keys, [_COST])
+            figures = summarize(self.tallied, keys)
+        else:
+            # Each count is priced alone, as its own request, so that its tier applies.
+            costs = cost("tokens", model=self.price.model) * pl.col("rows")
+            figures = summarize(self.tallied.with_columns(costs.alias(_COST)), keys, [_COST])
+        return figures.rename({"bytes_per_token": _SHARE}) if self.is_chat else figures
 
     def _overall(self) -> dict[str, Any]:
         return self._figures([]).row(0, named=True)
@@ -181,7 +194,8 @@ class _Summary:
 
 def _formats(groups: pl.DataFrame) -> dict[str, str]:
     """Return how to write each figure. Costs get the decimals that the smallest needs."""
-    formats = dict.fromkeys(FIGURES, ",") | {"mean": ",.1f", "bytes_per_token": ",.2f"}
+    fractions = {"mean": ",.1f", "bytes_per_token": ",.2f", _SHARE: ".1%"}
+    formats = {name: fractions.get(name, ",") for name in (*FIGURES, _SHARE) if name in groups}
     if _COST in groups:
         smallest = min(filter(None, groups[_COST]), default=1)
         formats[_COST] = f",.{max(2, 1 - math.floor(math.log10(smallest)))}f"
@@ -196,7 +210,8 @@ def _caption(name: str, group: dict[str, Any]) -> str:
 
 
 def _record(group: dict[str, Any]) -> dict[str, Any]:
-    return {name: group.get(name) for name in (*FIGURES, _COST)}
+    figures = {name: group[name] for name in (*FIGURES, _SHARE) if name in group}
+    return figures | {_COST: group.get(_COST)}
 
 
 def _json_value(key: object) -> object:

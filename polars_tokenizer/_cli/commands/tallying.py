@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from polars_tokenizer import Tokenizer, compute
 from polars_tokenizer._describe import byte_size, tally
 from polars_tokenizer._errors import after_rows
 
 from ..files.reading import read_tables
 from ..files.source import Source
+from . import chats
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,11 +21,25 @@ if TYPE_CHECKING:
 _FEWEST_ROWS_TO_MERGE = 1 << 18
 
 
-class Tally:
-    """The rows of the files added so far. `keys` are our names for the columns in `by`."""
+def measure_text(
+    batch: pa.RecordBatch, tokenizer: Tokenizer, **special: Any
+) -> tuple[pl.Series, pl.Series]:
+    """Return the tokens and the bytes of each row of the first column."""
+    counts = pl.Series(compute.count(batch.column(0), tokenizer, **special))
+    rows = pl.DataFrame({"text": batch.column(0)})
+    return counts, rows.select(byte_size(pl.col("text"), rows.schema["text"])).to_series()
 
-    def __init__(self, count: Callable[[pa.Array], pa.Array], by: Sequence[str]) -> None:
-        self._count = count
+
+class Tally:
+    """The rows of the files added so far. `keys` are our names for the columns in `by`.
+
+    `measure` gives each row's tokens, and the amount that is summed in the tally's `bytes`.
+    """
+
+    def __init__(
+        self, measure: Callable[[pa.RecordBatch], tuple[pl.Series, pl.Series]], by: Sequence[str]
+    ) -> None:
+        self._measure = measure
         self._by = by
         self.keys = [f"key {index}" for index in range(len(by))]
         self._parts: list[pl.DataFrame] = []
@@ -32,9 +48,9 @@ class Tally:
     def add(self, source: Source) -> None:
         rows = 0
         try:
-            for batch in read_tables(source, self._by):
+            for batch in read_tables(source, [*self._by, *chats.other_columns(source)]):
                 with after_rows(rows):
-                    self._parts.append(tally(self._measure(batch), self.keys))
+                    self._parts.append(tally(self._rows(batch), self.keys))
                 rows += batch.num_rows
                 self._unmerged_rows += self._parts[-1].height
                 # Waiting until the tally may have doubled keeps the time linear.
@@ -50,12 +66,11 @@ class Tally:
         self._merge()
         return self._parts[0]
 
-    def _measure(self, batch: pa.RecordBatch) -> pl.DataFrame:
-        counts = pl.Series(self._count(batch.column(0)))
-        rows = pl.DataFrame(dict(zip(["text", *self.keys], batch.columns, strict=True)))
-        return rows.select(
-            pl.col(self.keys), tokens=counts, bytes=byte_size(pl.col("text"), rows.schema["text"])
-        ).cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+    def _rows(self, batch: pa.RecordBatch) -> pl.DataFrame:
+        counts, amounts = self._measure(batch)
+        keys = {key: batch.column(index) for index, key in enumerate(self.keys, 1)}
+        rows = pl.DataFrame({**keys, "tokens": counts, "bytes": amounts})
+        return rows.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
 
     def _merge(self) -> None:
         # A key whose type differs between files, as between Parquet and CSV, is compared as text.

@@ -45,6 +45,8 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
             for batch in _decode(stream, file, leaves):
                 if also is None:
                     batch = pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+                elif source.is_chat:
+                    batch = batch.select(names)
                 else:
                     batch = _with_text_as_bytes(batch.select(names))
                 # The reader does not check that strings are UTF-8.

@@ -44,7 +44,7 @@ def read_json_lines(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa
 def _named_values(source: Source, stream: BinaryIO, also: Sequence[str]) -> Iterator[Row]:
     """Yield the values of the text's key and the other keys, all as text."""
     columns = [source.column, *also]
-    unseen = {source.column, *(column for column in also if not source.partition_key(column))}
+    unseen = {source.column, *(column for column in also if not source.may_lack(column))}
     keys: dict[str, None] = {}
     line = 0
     for line, record in _records(source, stream):
@@ -55,7 +55,7 @@ def _named_values(source: Source, stream: BinaryIO, also: Sequence[str]) -> Iter
             )
             if len(keys) < _MOST_KEYS:
                 keys.update(dict.fromkeys(record))
-        row = [_text(record, found[0], line)]
+        row = [_text(source, record, found[0], line)]
         row.extend(None if key is None else _spell(record[key]) for key in found[1:])
         yield row
     for column in columns:
@@ -90,7 +90,7 @@ def _typed_batches(
 
     def rows() -> Iterator[Row]:
         for line, record in _records(source, file):
-            text = _text(record, _find_key(source.column, record), line)
+            text = _text(source, record, _find_key(source.column, record), line)
             yield [
                 text if key == text_key else _spell(record.get(key), as_json=plain is None)
                 for key, plain in types.items()
@@ -165,12 +165,15 @@ def _find_key(column: str, record: Record) -> str | None:
     return None if index is None else keys[index]
 
 
-def _text(record: Record, key: str | None, line: int) -> str | None:
+def _text(source: Source, record: Record, key: str | None, line: int) -> str | None:
     value = None if key is None else record[key]
     if value is None or isinstance(value, str):
         return value
+    if source.is_chat and isinstance(value, list):
+        return _to_json(value)
     kind = _CONTAINERS.get(type(value)) or json.dumps(value)
-    raise ValueError(f"line {line}: {key!r} is {kind}, not text; pass another --column")
+    wanted = "a list of messages" if source.is_chat else "text"
+    raise ValueError(f"line {line}: {key!r} is {kind}, not {wanted}; pass another --column")
 
 
 def _spell(value: object, *, as_json: bool = False) -> str | None:

@@ -15,6 +15,8 @@ from typing import BinaryIO, NamedTuple, TextIO
 from .compression import BLOCK_BYTES, compression_of, decompressed, head
 
 DEFAULT_COLUMN = "text"
+CHAT_COLUMN = "messages"
+TOOLS_COLUMN = "tools"
 STANDARD_INPUT = "-"
 BYTE_ORDER_MARK = "\ufeff"
 _MOST_COLUMNS_LISTED = 40
@@ -48,6 +50,8 @@ class Source:
     # Whether the format follows from the name alone, and so may be a mistake.
     is_format_implied: bool = False
     partition_keys: tuple[PartitionKey, ...] = ()
+    # Whether the column holds chats. Those in a JSON file are read as JSON text.
+    is_chat: bool = False
     # What the readers passed over, such as "blank_lines", for a command's summary.
     notes: Counter[str] = field(default_factory=Counter, compare=False)
 
@@ -100,10 +104,14 @@ class Source:
         index = find_column(column, [key.name for key in self.partition_keys])
         return None if index is None else self.partition_keys[index]
 
+    def may_lack(self, column: str) -> bool:
+        """Tell if a column beside the text is one that the file need not have."""
+        return self.partition_key(column) is not None or (self.is_chat and column == TOOLS_COLUMN)
+
     def locate(self, names: Sequence[str], also: Also, advice: str = "pass --column") -> list[int]:
         """Return the positions of the columns to read, in a table whose columns are `names`.
 
-        A partition key that the table lacks has no position, and is left out.
+        A column that the table may lack, and does, has no position, and is left out.
         """
         text = find_column(self.column, names)
         if text is None:
@@ -114,7 +122,7 @@ class Source:
         for column in also:
             if (index := find_column(column, names)) is not None:
                 positions.append(index)
-            elif not self.partition_key(column):
+            elif not self.may_lack(column):
                 raise self.missing_other_column(column, names)
         return positions
 

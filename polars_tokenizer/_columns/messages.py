@@ -1,0 +1,66 @@
+"""Count chats: by a tokenizer's template if it has one, and otherwise by OpenAI's rule."""
+
+from functools import partial
+
+from .._arguments import require_bool
+from .._bundled import NAMES
+from .._catalog import tokenizer_names
+from .._registry import bundled_name
+from .._tokenizer import Tokenizer
+from .arguments import chosen
+from .chats import ToolsLike, as_tokenizer, split_tools
+from .column import Column, ColumnLike
+from .row_models import model_table_request, require_models
+
+
+def count_messages(
+    column: Column,
+    *,
+    tokenizer: str | Tokenizer | None = None,
+    model: str | ColumnLike | None = None,
+    tools: ToolsLike = None,
+    strict: bool = True,
+) -> Column:
+    """Count chats, each a List of message Structs or its JSON, as UInt32. Null gives null.
+
+    With a tokenizer that has a chat template the count is exact: the length of `encode_chat`'s
+    `input_ids`, with the generation prompt. Otherwise it is OpenAI's rule of thumb: the tokens of
+    each role, content, name and tool call, plus 3 per message or call, 1 per name and 3 per chat.
+
+    Args:
+        tools: A list of JSON schemas, or a column with such a list for each chat.
+        strict: Whether a bad row, such as one with an image, is an error or null.
+
+    The other arguments are `count`'s.
+    """
+    require_bool("strict", strict)
+    schemas, others = (None, ()) if tools is None else split_tools(column, tools)
+    if model is None or isinstance(model, str):
+        choice = chosen(tokenizer, model)
+        if isinstance(tokenizer, Tokenizer) and tokenizer.chat_template is not None:
+            import pyarrow as pa
+
+            from .._chats.encoding import ChatEncoder, count_chats
+
+            encoder = ChatEncoder(tokenizer, add_generation_prompt=True)
+            return column.map(partial(count_chats, encoder, strict, schemas), pa.uint32(), *others)
+        one = tokenizer if isinstance(tokenizer, Tokenizer) else bundled_name(tokenizer, model)
+        request = choice.request("count_messages", strict, *_tool_tokens(one, schemas))
+        return column.apply(request, *others)
+    if tokenizer is not None:
+        raise ValueError("pass tokenizer or model, not both")
+    models = require_models(column, model)
+    records = {name: (name, *_tool_tokens(name, schemas)) for name in NAMES}
+    table = {name: records[bundled] for name, bundled in tokenizer_names().items()}
+    return column.apply(model_table_request("count_messages", strict, (), table), models, *others)
+
+
+def _tool_tokens(tokenizer: str | Tokenizer, schemas: object) -> tuple[int, int]:
+    """Return the tokens that shared tools add to every chat, and those that frame any one tool."""
+    from .._chats.openai import per_tool, read_tools
+
+    each = per_tool(tokenizer if isinstance(tokenizer, str) else tokenizer.name)
+    if not schemas:
+        return 0, each
+    framing, texts, tools = read_tools(schemas)
+    return framing + each * tools + sum(map(as_tokenizer(tokenizer).count, texts)), each
