@@ -57,7 +57,8 @@ IN_MISTRAL_PACKAGE = {
     "mistral-v7": "mistral_instruct_tokenizer_241114.model.v7",
     "mistral-v7m1": "mistral_instruct_tokenizer_241114.model.v7m1",
 }
-CHAT_NAMES = ("llama3", "qwen3", "gemma3", "gptoss", "deepseek_v3", "smollm2")
+# The copy of gpt-oss has no chat template.
+CHAT_NAMES = ("llama3", "qwen3", "gemma3", "deepseek_v3", "smollm2")
 JSON_NAMES = (*ON_THE_HUB, *IN_NPM)
 MODEL_NAMES = (*IN_MISTRAL_PACKAGE, *MODELS_ON_THE_HUB)
 
