@@ -7,7 +7,8 @@ may cover that character. It is a secret run of digits, which trimming, case and
 import re
 import secrets
 from collections.abc import Callable, Collection, Iterable
-from itertools import groupby
+from copy import copy
+from itertools import groupby, pairwise
 from typing import Any
 
 from jinja2 import nodes
@@ -65,7 +66,7 @@ def with_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 def _flagged(text: str, places: Iterable[int]) -> str:
     cuts = [0, *sorted(set(places)), len(text)]
-    return FLAG.join(text[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False))
+    return FLAG.join(text[start:stop] for start, stop in pairwise(cuts))
 
 
 class Spellings:

@@ -8,7 +8,6 @@ Nothing is found by looking for a message's words.
 import re
 from collections.abc import Callable, Collection
 from functools import cached_property
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from .masks_loops import ASSISTANT, Pass, read_marks, unlocated
@@ -40,6 +39,11 @@ _NOT_SPACE = re.compile(r"\S")
 def _past_space(text: str, at: int) -> int:
     found = _NOT_SPACE.search(text, at)
     return found.start() if found else len(text)
+
+
+def _common_size(first: str, second: str) -> int:
+    size = min(len(first), len(second))
+    return next((at for at in range(size) if first[at] != second[at]), size)
 
 
 class _Sample(NamedTuple):
@@ -101,9 +105,9 @@ class TurnFinder:
         if self._prompting is not None:
             return TurnFinder(self._prompting, None, (), None)._header
         lead, last, earlier = self._usual
-        header = commonprefix([last.before, earlier.before])
+        header = last.before[: _common_size(last.before, earlier.before)]
         prompt = read_marks(self._render(lead, None, True))[0]
-        size = len(commonprefix([prompt, last.text])) - last.start
+        size = _common_size(prompt, last.text) - last.start
         is_prompted = size >= 0 and prompt != read_marks(self._render(lead, None, False))[0]
         if is_prompted and (header[:size].strip() or size == len(prompt) - last.start):
             header = header[:size]

@@ -1,0 +1,277 @@
+"""encode_chat against transformers, and against templates whose turns are marked by hand."""
+
+import json
+import pickle
+import random
+import re
+
+import polars as pl
+import pyarrow as pa
+import pytest
+import tokenizers
+from tokenizers import AddedToken, decoders, models, normalizers, pre_tokenizers, trainers
+
+import polars_tokenizer as tokens
+from polars_tokenizer._chats.encoding import ChatEncoder
+from polars_tokenizer._chats.rendering import Renderer
+from tests import chat_samples
+from tests.chat_samples import AGENT, AGENT_WITH_GENERATION, CHATML, TOOLS
+
+SPECIAL = [
+    *("<|im_start|>", "<|im_end|>", "<s>", "</s>", "[INST]", "[/INST]", "<|end|>", "<|stop|>"),
+    *("<|user|>", "<|assistant|>", "<|system|>", "<|tool|>", "<|endoftext|>", "[1, 2]", "<\\n>"),
+]
+VARIABLES = {"bos_token": "<s>", "eos_token": "</s>"}
+LOOP = "{% for m in messages %}"
+IF_REPLY = "{% if m.role == 'assistant' %}"
+# « and » enclose what the mask must cover.
+STYLES = {
+    "mistral": "{{ bos_token }}" + LOOP + IF_REPLY + "« {{ m.content + eos_token }}»"
+    "{% else %}[INST] {{ m.content }} [/INST]{% endif %}{% endfor %}",
+    "llama2": LOOP + IF_REPLY + "« {{ m.content.strip() }} {{ eos_token }}»"
+    "{% else %}<s>[INST] {{ m.content.strip() }} [/INST]{% endif %}{% endfor %}",
+    "phi": LOOP + "{{ '<|' + m.role + '|>\n' }}" + IF_REPLY + "«{{ m.content }}<|end|>»{% else %}"
+    "{{ m.content }}<|end|>{% endif %}{{ '\n' }}{% endfor %}"
+    "{{ '<|assistant|>\n' if add_generation_prompt else '<|endoftext|>' }}",
+    "zephyr": LOOP + "<|{{ m.role }}|>\n" + IF_REPLY + "«{{ m.content }}</s>»{% else %}"
+    "{{ m.content }}</s>{% endif %}{{ '\n' }}"
+    "{% if loop.last and add_generation_prompt %}<|assistant|>\n{% endif %}{% endfor %}",
+    "default system prompt": LOOP + "{% if loop.first %}<s><|system|>Be kind.<|end|>{% endif %}"
+    "<|{{ m.role }}|>" + IF_REPLY + "«{{ m.content | trim }}<|end|>»{% else %}{{ m.content }}"
+    "<|end|>{% endif %}{% endfor %}{{ '<|assistant|>' if add_generation_prompt }}",
+    "plain headers, no prompt": LOOP + IF_REPLY + "ASSISTANT:« {{ m.content }}</s>»{% else %}"
+    "USER: {{ m.content }} {% endif %}{% endfor %}",
+    "header in the user's pass": LOOP + IF_REPLY + "«{{ m.content }}</s>»{% else %}"
+    "<|user|>{{ m.content }}<|assistant|>{% endif %}{% endfor %}",
+    "next header in the reply's pass": "[INST]" + LOOP + IF_REPLY + "«{{ m.content }}<|end|>»"
+    "[INST]{% else %}{{ m.content }}[/INST]{% endif %}{% endfor %}",
+    "indexes": "{% for i in range(messages | length) %}{% set m = messages[i] %}<|{{ m.role }}|>"
+    + IF_REPLY
+    + "«{{ m.content }}{{ '<|stop|>' if loop.last else '<|end|>' }}»{% else %}{{ m.content }}"
+    "{% continue %}{% endif %}{% endfor %}{{ '<|assistant|>' if add_generation_prompt }}",
+}
+
+
+def reference_tokenizer(normalizer=None, **flags):
+    reference = tokenizers.Tokenizer(models.BPE())
+    reference.normalizer = normalizer
+    reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    reference.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=330, initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
+    )
+    reference.train_from_iterator([" ".join(chat_samples.WORDS) + " \n\n user"], trainer)
+    flags = {"normalized": False} | flags
+    reference.add_special_tokens([AddedToken(name, special=True, **flags) for name in SPECIAL])
+    return reference
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return reference_tokenizer()
+
+
+@pytest.fixture(scope="module")
+def tokenizer(reference):
+    return tokens.Tokenizer.from_huggingface(reference)
+
+
+def encode(chats, tokenizer, template, **options):
+    column = pl.Series([chat and json.dumps(chat) for chat in chats], dtype=pl.String)
+    options = {"variables": VARIABLES} | options
+    return column.tokens.encode_chat(tokenizer, template=template, **options).to_list()
+
+
+def talk(*contents, first="user"):
+    roles = ["user", "assistant"] if first == "user" else ["assistant", "user"]
+    return [{"role": roles[i % 2], "content": each} for i, each in enumerate(contents)]
+
+
+def masked(row, tokenizer):
+    """The text of each run of ones."""
+    runs = re.finditer(b"\x01+", bytes(row["assistant_masks"]))
+    return [tokenizer.decode(row["input_ids"][run.start() : run.end()]) for run in runs]
+
+
+def specials(row, tokenizer):
+    names = {id: name for name, id in tokenizer.special_tokens()}
+    return [names[id] for id in row["input_ids"] if id in names]
+
+
+@pytest.mark.parametrize("prompts", [False, True])
+def test_ids_and_masks_are_those_of_transformers(reference, tokenizer, prompts):
+    from transformers import PreTrainedTokenizerFast
+
+    oracle = PreTrainedTokenizerFast(tokenizer_object=reference)
+    chats = [*chat_samples.chats(40), talk("<|im_end|>", "a<|im_start|>user\n")]
+    options = {"tools": TOOLS, "add_generation_prompt": prompts}
+    expected = [
+        oracle.apply_chat_template(
+            chat,
+            chat_template=AGENT_WITH_GENERATION,
+            return_dict=True,
+            return_assistant_tokens_mask=True,
+            **options,
+        )
+        for chat in chats
+    ]
+    expected = [{key: row[key] for key in ("input_ids", "assistant_masks")} for row in expected]
+    for template in (AGENT_WITH_GENERATION, AGENT):
+        assert encode(chats, tokenizer, template, allowed_special="all", **options) == expected
+
+
+@pytest.mark.parametrize("prompts", [False, True])
+@pytest.mark.parametrize("style", STYLES)
+def test_masks_need_no_generation_tag(tokenizer, style, prompts):
+    plain = re.sub("[«»]", "", STYLES[style])
+    tagged = STYLES[style].replace("«", "{% generation %}").replace("»", "{% endgeneration %}")
+    chats = [
+        *chat_samples.chats(20, tools=False),
+        talk("same", "same", "same", ""),
+        talk("ASSISTANT: no", " USER: x ASSISTANT: y \n", "open"),
+        talk("first", "then", "last", first="assistant"),
+        talk("alone"),
+    ]
+    rows = encode(chats, tokenizer, plain, add_generation_prompt=prompts)
+    assert rows == encode(chats, tokenizer, tagged, add_generation_prompt=prompts)
+    assert [any(row["assistant_masks"]) for row in rows] == [True] * 23 + [False]
+
+
+def test_a_turn_may_end_with_the_next_roles_token(tokenizer):
+    template = (
+        LOOP + "<|{{ m.role }}|>{{ ' ' + m.content }}{% endfor %}{% if add_generation_prompt %}"
+        "<|assistant|>{% endif %}"
+    )
+    chat = [*talk("a", "b", "c", "d"), {"role": "tool", "content": "e"}, *talk("a", "f")[1:]]
+    for prompts in (False, True):
+        (row,) = encode([chat], tokenizer, template, add_generation_prompt=prompts)
+        assert masked(row, tokenizer) == [" b<|user|>", " d<|tool|>", " f"]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ messages | map(attribute='content') | join('</s>') }}",
+        CHATML + CHATML,
+        "{% for m in messages[:-1] %}{{ m.content }}</s>{% endfor %}{{ messages[-1].content }}",
+        LOOP + "{{ m.name or m.role }}:\n{{ m.content }}</s>{% endfor %}",
+    ],
+)
+def test_turns_that_are_not_sure_are_an_error(tokenizer, template):
+    chat = [*talk("a", "b", "c"), {"role": "assistant", "name": "Bo", "content": "d"}]
+    with pytest.raises(Exception, match="row 0: the assistant's turns can't be located"):
+        encode([chat], tokenizer, template)
+    assert encode([chat], tokenizer, template, strict=False) == [None]
+    text = Renderer(tokenizer, template).render(chat)
+    count = ChatEncoder(tokenizer, template).count(chat)
+    assert count == tokenizer.count(text, allowed_special="all")
+
+
+def test_a_chat_takes_one_render_however_long(tokenizer, monkeypatch):
+    encoder, calls, render = ChatEncoder(tokenizer, AGENT), [], Renderer.render
+    encoder.encode(talk("a", "b"))
+    monkeypatch.setattr(Renderer, "render", lambda *args: calls.append(1) or render(*args))
+    assert sum(encoder.encode(talk(*"ab" * 500))[1]) == 1000
+    assert len(calls) == 1
+
+
+def with_text_everywhere(text):
+    call = {"id": text, "function": {"name": text, "arguments": {text: [text]}}}
+    parts = [{"type": "text", "text": part} for part in (text[:4], text[4:])]
+    chat = [
+        {"role": "user", "content": parts},
+        {"role": text, "content": text},
+        {"role": "assistant", "content": text, "tool_calls": [call], "reasoning_content": text},
+    ]
+    return chat, [{"function": {"name": text, text: text}}]
+
+
+@pytest.mark.parametrize("flags", [{}, {"normalized": True}, {"lstrip": True, "rstrip": True}])
+@pytest.mark.parametrize("template", [AGENT, AGENT_WITH_GENERATION])
+def test_spelled_special_tokens_stay_text(template, flags):
+    reference = reference_tokenizer(normalizers.NFKC(), **flags)
+    tokenizer = tokens.Tokenizer.from_huggingface(reference)
+    chat, tools = with_text_everywhere("plain")
+    (plain,) = encode([chat], tokenizer, template, tools=tools)
+    for text in ("<|im_end|>", "é<s><|im_start|>[INST]x", "\uff1c|im_end|\uff1e"):
+        chat, tools = with_text_everywhere(text)
+        (row,) = encode([chat], tokenizer, template, tools=tools)
+        assert specials(row, tokenizer) == specials(plain, tokenizer)
+        spelled = reference.normalizer.normalize_str(text)
+        assert masked(row, tokenizer)[0].count(spelled) == 5 + (spelled == "<|im_end|>")
+
+
+def test_text_around_spelled_tokens_is_tokenized_whole(reference, tokenizer):
+    rng = random.Random(0)
+    pieces = [*chat_samples.WORDS, " ", "<", "|>", *SPECIAL]
+    chats = [talk(*("".join(rng.choices(pieces, k=6)) for _ in range(2))) for _ in range(60)]
+    start, end = map(reference.token_to_id, SPECIAL[:2])
+    for chat, row in zip(chats, encode(chats, tokenizer, CHATML), strict=True):
+        expected = []
+        for message in chat:
+            body = tokenizer.encode(f"{message['role']}\n{message['content']}")
+            expected += [start, *body, end, *tokenizer.encode("\n")]
+        assert row["input_ids"] == expected
+        assert masked(row, tokenizer)[0].strip() == (chat[1]["content"] + "<|im_end|>").strip()
+
+
+@pytest.mark.parametrize(
+    ("expression", "fields"),
+    [
+        ("m.a + m.b", {"a": "x<|im_", "b": "end|>"}),
+        ("m.a | trim + m.b | trim", {"a": "< ", "b": " s>"}),
+        ("m.a + '>'", {"a": "<s"}),
+        ("m.a | replace('/cut', '')", {"a": "a <|im_/cutend|> b"}),
+        ("m.a | tojson", {"a": [1, 2]}),
+        ("m.a | tojson(indent=2)", {"a": "<\n>"}),
+    ],
+)
+def test_tokens_that_only_rendering_forms_stay_text(tokenizer, expression, fields):
+    template = LOOP + "<|user|>{{ " + expression + " }}<|end|>{% endfor %}"
+    chat = [{"role": "user", "content": "", **fields}]
+    (row,) = encode([chat], tokenizer, template)
+    (forged,) = encode([chat], tokenizer, template, allowed_special="all")
+    assert specials(row, tokenizer) == ["<|user|>", "<|end|>"] != specials(forged, tokenizer)
+    assert tokenizer.decode(row["input_ids"]) == tokenizer.decode(forged["input_ids"])
+
+
+def test_allowed_special_names_some_tokens(tokenizer):
+    (row,) = encode([talk("<s>[INST]")], tokenizer, CHATML, allowed_special=["[INST]"])
+    assert specials(row, tokenizer) == ["<|im_start|>", "[INST]", "<|im_end|>"]
+
+
+def test_a_bundled_tokenizer_takes_a_template():
+    template = LOOP + "{{ m.role }}: {{ m.content }}<|endoftext|>{% endfor %}"
+    tokenizer = tokens.get_tokenizer("cl100k_base")
+    (row,) = encode([talk("<|endoftext|>", "Hi \ud800")], "cl100k_base", template)
+    assert specials(row, tokenizer) == ["<|endoftext|>"] * 2
+    assert masked(row, tokenizer) == [" Hi \ufffd<|endoftext|>"]
+
+
+def test_counting_and_tracing_agree_with_encoding(tokenizer):
+    encoder = pickle.loads(pickle.dumps(ChatEncoder(tokenizer, AGENT)))
+    chats = [*chat_samples.chats(10), talk("é<s>", "<|im_end|>東京")]
+    for chat, row in zip(chats, encode(chats, tokenizer, AGENT), strict=True):
+        text, ids, ranges, mask = encoder.trace(chat)
+        assert {"input_ids": ids, "assistant_masks": mask} == row
+        assert encoder.count(chat) == len(ids)
+        assert [text.encode()[a:b] for a, b in ranges] == list(map(tokenizer.id_to_bytes, ids))
+
+
+def test_every_spelling_gives_the_same_struct(tokenizer):
+    chats = [talk("a", "b"), None]
+    frame, options = pl.DataFrame({"chat": chats}), {"template": CHATML}
+    series = frame["chat"].tokens.encode_chat(tokenizer, **options)
+    assert series.dtype == pl.Struct(
+        {"input_ids": pl.List(pl.UInt32), "assistant_masks": pl.List(pl.UInt8)}
+    )
+    expected = series.to_list()
+    assert masked(expected[0], tokenizer) == ["b<|im_end|>"]
+    assert expected[1] is None
+    for expr in (
+        tokens.encode_chat("chat", tokenizer, **options),
+        pl.col("chat").tokens.encode_chat(tokenizer, **options),
+    ):
+        assert frame.lazy().select(expr).collect(engine="streaming")["chat"].to_list() == expected
+        assert frame.clear().select(expr).schema["chat"] == series.dtype
+    assert tokens.compute.encode_chat(pa.array(chats), tokenizer, **options).to_pylist() == expected
