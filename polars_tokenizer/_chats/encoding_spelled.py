@@ -7,7 +7,6 @@ may cover that character. It is a secret run of digits, which trimming, case and
 import re
 import secrets
 from collections.abc import Callable, Collection, Iterable
-from copy import copy
 from itertools import groupby, pairwise
 from typing import Any
 
