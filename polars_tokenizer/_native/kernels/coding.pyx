@@ -5,11 +5,16 @@ from libc.string cimport memmove
 
 from ..arrow.writer cimport Builder, builder_end_row
 from ..base.buffer cimport Buffer, buffer_reserve
+from ..base.pages cimport will_fill
 from ..base.status cimport fail_memory
 from ..runtime.call cimport call_field, call_result
 from ..runtime.drivers cimport BLOCK_ROWS, Block, build_result, require_text
 from ..runtime.request cimport request_int
 from ..runtime.tasks cimport Worker, worker_tokenize
+
+
+cdef enum:
+    LARGE_TASK_BYTES = 2 << 20
 
 
 cdef bint add_frames(
@@ -46,6 +51,11 @@ cdef bint encode_block(
     cdef int64_t end = ids.size // sizeof(uint32_t)
     cdef bint is_framed = call.request.argument_count > FRAME_IDS_ARGUMENT
     cdef size_t i
+    # One guess at the task's ids, so that they get huge pages and never move. The excess is never
+    # touched, and is given back in the end.
+    if ids.size == 0 and worker.weight >= LARGE_TASK_BYTES:
+        if buffer_reserve(ids, worker.weight + worker.weight // 2):
+            will_fill(ids.data, ids.capacity)
     if not worker_tokenize(worker, block.texts, block.size, counts, ids):
         return False
     if is_framed and not add_frames(call, block, counts, ids):

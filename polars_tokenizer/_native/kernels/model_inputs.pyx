@@ -13,6 +13,7 @@ from ..arrow.abi cimport ArrowSchema
 from ..arrow.writer cimport Builder, builder_mark_null
 from ..base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_free
 from ..base.interrupts cimport should_stop
+from ..base.pages cimport will_fill
 from ..base.status cimport fail_memory, fail_stopped
 from ..runtime.call cimport call_field, call_make_parts, call_result
 from ..runtime.drivers cimport require_text
@@ -22,10 +23,6 @@ from ..runtime.tasks cimport STEP_WEIGHT, Plan, Task, Worker, plan_add, plan_fin
 from .clipping cimport (
     KEEPS_END_ARGUMENT, ROOM_ARGUMENT, Clip, Clips, clip_at, clips_free, clips_read, count_clipped,
 )
-
-
-cdef extern from "zeros.h" nogil:
-    void will_fill "pt_will_fill"(void* block, size_t size)
 
 
 cdef enum:

@@ -35,6 +35,8 @@ cdef struct Worker:
     const Engine* engine
     void* scratch
     Status status
+    # The weight of the task in hand.
+    size_t weight
     # If the failure is that the engine refused a text, its reason.
     const char* refusal
     # For the kernel to use as it likes from task to task. They are freed with the call's workers.

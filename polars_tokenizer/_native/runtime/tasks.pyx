@@ -70,6 +70,7 @@ cdef void run_task(void* context, size_t task, size_t worker) noexcept nogil:
     cdef PlanRun* run = <PlanRun*>context
     if <int64_t>task > atomic_load(&run.failed_task):
         return
+    run.workers[worker].weight = run.tasks[task].weight
     if not run.runner(run.context, &run.workers[worker], &run.tasks[task], task):
         atomic_exchange(&run.failed_task, task)
     worker_rest(&run.workers[worker])

@@ -43,3 +43,5 @@ cdef bint merge_kept(
 # The fast path: up to MAX_SEGMENTS short texts in step, so that their table probes overlap.
 cdef void merge_segments(const Merges* merges, Segment* segments, size_t count) noexcept nogil
 cdef void segment_ids(const Merges* merges, const Segment* segment, uint32_t* ids) noexcept nogil
+# Ask for the memory that `segment_ids` will read.
+cdef void prefetch_ids(const Merges* merges, const Segment* segments, size_t count) noexcept nogil

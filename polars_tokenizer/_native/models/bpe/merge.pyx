@@ -272,3 +272,14 @@ cdef void segment_ids(const Merges* merges, const Segment* segment, uint32_t* id
     for index in range(segment.symbol_count):
         alive &= alive - 1
         ids[index] = merges.id_of_symbol[segment.symbols[lowest_bit(alive)]]
+
+
+cdef void prefetch_ids(const Merges* merges, const Segment* segments, size_t count) noexcept nogil:
+    cdef uint64_t alive
+    cdef size_t index
+    for index in range(count):
+        alive = segments[index].alive
+        # Most pieces have at most three tokens. Past the last, the sentinel's symbol does no harm.
+        for _ in range(3):
+            alive = (alive & (alive - 1)) or alive
+            prefetch(merges.id_of_symbol + segments[index].symbols[lowest_bit(alive)])

@@ -6,10 +6,10 @@ memory that all of them need, and then uses it.
 
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memmove
 
 from ...base.buffer cimport Buffer, buffer_free, buffer_reserve
-from ...base.compiler cimport bit_count, prefetch, unlikely
+from ...base.compiler cimport bit_count, likely, prefetch, unlikely
 from ...base.pages cimport pages_free
 from ...engine.cache cimport (
     ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key,
@@ -18,16 +18,17 @@ from ...engine.cache cimport (
     record_matches, records_add, records_bucket, records_candidate,
 )
 from ...engine.lexicon cimport Words, words_longest
-from ...engine.stage cimport STAGE_BYTES, STAGE_PADDING, STAGE_WORDS, Excerpt, Stage
+from ...engine.stage cimport STAGE_BYTES, STAGE_WORDS, Excerpt, Stage
 from ...split.splitter cimport list_bits
 from .merge cimport (
-    MAX_SEGMENTS, MAX_SEGMENT_BYTES, Segment, merge_kept, merge_segments, segment_ids,
+    MAX_SEGMENTS, MAX_SEGMENT_BYTES, Segment, merge_kept, merge_segments, prefetch_ids, segment_ids,
 )
 from .pair_table cimport Merges
 
 
 cdef enum:
-    BLOCK_PIECES = 256
+    BLOCK_PIECES = 512
+    LEAD_PIECES = 48
     MAX_WAITING = 4 * MAX_SEGMENTS
     SUMMED_AT_ONCE = 32
 
@@ -50,8 +51,13 @@ cdef struct Resolver:
     const uint16_t* offsets
     const uint64_t* uncut_starts
     uint16_t counts[STAGE_BYTES + SUMMED_AT_ONCE]
-    # A piece's ids lie at its offset, where they fit because a token has at least one byte.
-    uint32_t ids_at[STAGE_BYTES + STAGE_PADDING]
+    # When encoding, ids go straight to `out`. A piece that is not found at once leaves a gap there
+    # of its size, which is enough because a token has at least one byte. `gap_at` goes by offset.
+    uint32_t* out
+    size_t written
+    uint16_t gap_at[STAGE_BYTES]
+    uint16_t gapped[STAGE_BYTES]
+    size_t gap_count
 
     # New pieces wait here until there are enough to merge. Equal ones share a segment, which
     # `segment_by_hash` suggests.
@@ -90,6 +96,10 @@ cdef void resolver_free(void* resolver) noexcept nogil:
         free(self)
 
 
+cdef inline uint32_t* gap_of(const Resolver* self, size_t offset) noexcept nogil:
+    return self.out + self.gap_at[offset]
+
+
 cdef inline void remember(
     Resolver* self, Entry* entries, const uint8_t* piece, size_t size, size_t count
 ) noexcept nogil:
@@ -101,7 +111,7 @@ cdef inline void remember(
     entry.key = key
     entry.key.high |= count
     if Entry is IdsEntry:
-        ids = self.ids_at + (piece - self.text)
+        ids = gap_of(self, piece - self.text)
         memcpy(entry.ids, ids, ENTRY_IDS * sizeof(uint32_t))
     if size <= MAX_ENTRY_BYTES and (Entry is CountEntry or count <= ENTRY_IDS):
         entries_add(self.cache, entries, entry)
@@ -115,12 +125,14 @@ cdef void merge_waiting(Resolver* self, Entry* entries) noexcept nogil:
     cdef Waiting waiting
     cdef size_t index
     merge_segments(self.merges, self.segments, self.segment_count)
+    if Entry is IdsEntry:
+        prefetch_ids(self.merges, self.segments, self.segment_count)
     for index in range(self.waiting_count):
         waiting = self.waiting[index]
         segment = &self.segments[waiting.segment]
         self.counts[waiting.piece] = segment.symbol_count
         if Entry is IdsEntry:
-            segment_ids(self.merges, segment, self.ids_at + self.offsets[waiting.piece])
+            segment_ids(self.merges, segment, gap_of(self, self.offsets[waiting.piece]))
     for index in range(self.segment_count):
         segment = &self.segments[index]
         remember(self, entries, segment.text, segment.size, segment.symbol_count)
@@ -155,7 +167,7 @@ cdef bint merge_now(Resolver* self, Entry* entries, size_t piece) noexcept nogil
         return False
     self.counts[piece] = self.long_ids.size // sizeof(uint32_t)
     if Entry is IdsEntry and self.long_ids.size:
-        memcpy(self.ids_at + offset, self.long_ids.data, self.long_ids.size)
+        memcpy(gap_of(self, offset), self.long_ids.data, self.long_ids.size)
     return True
 
 
@@ -184,7 +196,9 @@ cdef inline bint resolve_new(
     if self.unmerged != NULL and words_longest(self.unmerged, text, size, &id) == size:
         if not (is_uncut_start(self, offset) and is_uncut_start(self, offset + size)):
             return merge_now(self, entries, piece)
-        self.counts[piece], self.ids_at[offset] = 1, id
+        self.counts[piece] = 1
+        if Entry is IdsEntry:
+            gap_of(self, offset)[0] = id
     elif size <= MAX_SEGMENT_BYTES and not has_dropped_byte(self.merges, text, size):
         merge_later(self, entries, piece, hash)
     elif not merge_now(self, entries, piece):
@@ -195,7 +209,7 @@ cdef inline bint resolve_new(
 
 
 cdef inline void copy_ids(Resolver* self, size_t piece, const uint32_t* ids) noexcept nogil:
-    memcpy(self.ids_at + self.offsets[piece], ids, self.counts[piece] * sizeof(uint32_t))
+    memcpy(gap_of(self, self.offsets[piece]), ids, self.counts[piece] * sizeof(uint32_t))
 
 
 cdef bint resolve_by_records(
@@ -235,6 +249,7 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
     cdef const uint8_t* text = self.text
     cdef const uint16_t* offsets = self.offsets + first
     cdef uint16_t* counts = self.counts + first
+    cdef uint32_t* out = self.out + self.written if Entry is IdsEntry else NULL
     cdef const Entry* entry
     cdef Key key
     cdef size_t index, miss, found, miss_count = 0, short_count = 0, record_count = 0
@@ -242,19 +257,34 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
     cdef unsigned bits = self.cache.bits
     cdef bint is_short
 
-    for index in range(count):
+    # A piece's slot is asked for LEAD_PIECES before it is read.
+    for index in range(min(count, <size_t>LEAD_PIECES)):
         start, stop = stop, offsets[index + 1]
         keys[index] = key = key_of(&key_shapes, text + start, stop - start)
         homes[index] = entry = entries + key_home(key, bits)
         prefetch(entry)
     for index in range(count):
+        if likely(index + LEAD_PIECES < count):
+            start, stop = stop, offsets[index + LEAD_PIECES + 1]
+            keys[index + LEAD_PIECES] = key = key_of(&key_shapes, text + start, stop - start)
+            homes[index + LEAD_PIECES] = entry = entries + key_home(key, bits)
+            prefetch(entry)
         counts[index] = found = key_count(key_load(&homes[index].key), keys[index])
         if Entry is IdsEntry:
-            # What spills past the piece is overwritten when later pieces get their ids.
-            memcpy(self.ids_at + offsets[index], homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
+            # What spills past the piece is overwritten by later ones.
+            memcpy(out, homes[index].ids, ENTRY_IDS * sizeof(uint32_t))
+            out += found
         if unlikely(found == 0):
             missed[miss_count] = index
             miss_count += 1
+            if Entry is IdsEntry:
+                self.gap_at[offsets[index]] = out - self.out
+                out += offsets[index + 1] - offsets[index]
+    if Entry is IdsEntry:
+        self.written = out - self.out
+        for miss in range(miss_count):
+            self.gapped[self.gap_count + miss] = first + missed[miss]
+        self.gap_count += miss_count
 
     for miss in range(miss_count):
         missed[short_count] = index = missed[miss]
@@ -320,19 +350,31 @@ cdef void add_counts(
         first = last
 
 
+cdef size_t close_gaps(Resolver* self) noexcept nogil:
+    """Move the ids together, and return how many there are."""
+    cdef size_t read = 0, total = 0, index, piece, gap, size
+    for index in range(self.gap_count):
+        piece = self.gapped[index]
+        gap = self.gap_at[self.offsets[piece]]
+        size = gap + self.counts[piece] - read
+        memmove(self.out + total, self.out + read, size * sizeof(uint32_t))
+        total += size
+        read = gap + self.offsets[piece + 1] - self.offsets[piece]
+    memmove(self.out + total, self.out + read, (self.written - read) * sizeof(uint32_t))
+    return total + self.written - read
+
+
 cdef bint resolve_stage(
     void* resolver, Stage* stage, const Excerpt* excerpts, size_t excerpt_count, uint32_t* counts,
     Buffer* ids,
 ) noexcept nogil:
     cdef Resolver* self = <Resolver*>resolver
-    cdef const uint16_t* offsets = stage.positions
-    cdef size_t word = stage.size // 64, total = 0, piece, count, offset
-    cdef uint32_t* out
+    cdef size_t word = stage.size // 64
     # Cuts may have marked stale bytes after the end.
     stage.starts[word] &= (<uint64_t>2 << stage.size % 64) - 1
     cdef size_t piece_count = list_bits(stage.starts, word + 1, stage.positions) - 1
     self.text, self.uncut_starts = stage.text, stage.uncut_starts
-    self.offsets = offsets
+    self.offsets = stage.positions
 
     if ids == NULL:
         self.cache = &self.count_cache
@@ -340,18 +382,11 @@ cdef bint resolve_stage(
             return False
     else:
         self.cache = &self.ids_cache
-        if not (
-            resolve_pieces(self, <IdsEntry*>self.cache.entries, piece_count)
-            and buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t))
-        ):
+        if not buffer_reserve(ids, (stage.size + ENTRY_IDS) * sizeof(uint32_t)):
             return False
-        out = <uint32_t*>(ids.data + ids.size)
-        for piece in range(piece_count):
-            offset, count = offsets[piece], self.counts[piece]
-            memcpy(out + total, self.ids_at + offset, ENTRY_IDS * sizeof(uint32_t))
-            if unlikely(count > ENTRY_IDS):
-                memcpy(out + total, self.ids_at + offset, count * sizeof(uint32_t))
-            total += count
-        ids.size += total * sizeof(uint32_t)
+        self.out, self.written, self.gap_count = <uint32_t*>(ids.data + ids.size), 0, 0
+        if not resolve_pieces(self, <IdsEntry*>self.cache.entries, piece_count):
+            return False
+        ids.size += close_gaps(self) * sizeof(uint32_t)
     add_counts(self, stage, excerpts, excerpt_count, counts)
     return True
