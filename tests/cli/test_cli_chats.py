@@ -97,6 +97,14 @@ def test_sharegpt_without_tools(run, run_json, name):
     assert json.loads(output) == {"input_ids": ids(TEXT), "assistant_masks": MASK}
 
 
+def test_encode_warns_of_masks_that_are_all_zeros(run):
+    misspelled = {"messages": [CHAT[0], CHAT[1] | {"role": "Assistant"}]}
+    write_lines("roles.jsonl", [*ROWS, misspelled])
+    status, _, errors = run("encode", "roles.jsonl", *MODEL)
+    assert status == 0
+    assert "all zeros in 1 of 4 rows" in errors
+
+
 def test_show(run, run_json, monkeypatch):
     expected = (
         "0  <|im_start|>│user│↵\n0  │Hi│<|im_end|>│↵\n0  │<|im_start|>│assistant│↵\n"

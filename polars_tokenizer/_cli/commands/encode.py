@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+import polars as pl
+
 from polars_tokenizer import Tokenizer, compute
 from polars_tokenizer._special import Allowed
 
@@ -71,17 +73,27 @@ def _encode_chats(rewrite: Rewrite, tokenizer: Tokenizer, allowed: Allowed, pref
     if rewrite.suffix == ".npy":
         raise ValueError("a .npy file has no place for the masks of --chat; write .parquet")
     figures = {"rows": 0, "null_rows": 0, "tokens": 0, "assistant_tokens": 0}
+    untrained = 0
 
     def encode(batch: pa.RecordBatch, chat: int) -> Iterator[pa.RecordBatch]:
+        nonlocal untrained
         ids, masks = chats.encode(batch, chat, tokenizer, allowed_special=allowed)
         figures["rows"] += len(ids)
         figures["null_rows"] += ids.null_count
         figures["tokens"] += len(ids.flatten())
-        figures["assistant_tokens"] += masks.flatten().sum(min_count=0).as_py()
+        trained = pl.Series(masks).list.sum()
+        figures["assistant_tokens"] += int(trained.sum())
+        untrained += int((trained == 0).sum())
         columns = {f"{prefix}input_ids": ids, f"{prefix}assistant_masks": masks}
         yield splice(other_columns(batch, chat), chat, columns)
 
     replace(rewrite, other_formats="").write_table(encode)
+    if untrained:
+        warnings.warn(
+            f"the mask is all zeros in {untrained:,} of {figures['rows']:,} rows; "
+            "it is 1 only in messages whose role is exactly 'assistant', or ShareGPT's 'gpt'",
+            stacklevel=1,
+        )
     rewrite.summarize(figures)
 
 
