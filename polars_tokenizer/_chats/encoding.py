@@ -83,7 +83,7 @@ class ChatEncoder:
         self._formable = {
             x.id: x.content.encode() for x in barred if normalizes and x.is_normalized
         }
-        is_spliced = any("replace" in renderer.source_for(tools) for tools in (None, []))
+        is_spliced = "replace" in renderer.source + renderer.source_for([])
         names = frozenset(token.content for token in barred)
         self._spellings = _spellings(names, is_spliced) if names else None
         renderer.variables[SPELLINGS] = self._spellings
@@ -218,7 +218,8 @@ class ChatEncoder:
         self, text: bytes, kept: list[tuple[int, int, int]]
     ) -> tuple[list[int], list[Span]]:
         """Tokenize with an alias in place of each kept token, and no other token special."""
-        pieces, done, size = [], 0, 0
+        pieces: list[bytes] = []
+        done = size = 0
         # The end of each alias, and how much longer the text has become by then.
         ends, growths = [0], [0]
         for id, start, stop in kept:
