@@ -108,6 +108,10 @@ class ChatEncoder:
 
     def _render(self, messages: list[Message], tools: Tools, masks: bool) -> _Rendered:
         spellings = self._spellings
+        for role in (message["role"] for message in messages if masks):
+            # Its turns would be left out of the mask without a word.
+            if role != "assistant" and role.strip().lower() in ("assistant", "gpt"):
+                raise BadChat(f"the role {role!r} must be spelled 'assistant'")
         try:
             if spellings is None or not spellings.suspects((messages, tools)):
                 return self._render_as_given(messages, tools, masks)

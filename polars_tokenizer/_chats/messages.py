@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from .openai import SHAREGPT_ROLES, TEXT_PARTS
+
 Message = dict[str, Any]
 Tools = list[dict[str, Any]] | None
 
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
-_TEXT_PARTS = ("text", "input_text", "output_text")
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 _LISTS = (
     pa.ListType,
@@ -108,7 +108,7 @@ def _message(given: Any) -> Message:
     message = _present(given, "a message")
     if "role" not in message and type(message.get("from")) is str:
         speaker = message.pop("from")
-        message = {"role": _SHAREGPT_ROLES.get(speaker, speaker), **message}
+        message = {"role": SHAREGPT_ROLES.get(speaker, speaker), **message}
         if "value" in message:
             message["content"] = message.pop("value")
     if type(message.get("role")) is not str:
@@ -127,7 +127,7 @@ def _text_of_part(part: Any) -> str:
     if type(part) is str:
         return part
     part = _present(part, "a part of content")
-    if (kind := part.get("type", "text")) not in _TEXT_PARTS:
+    if (kind := part.get("type", "text")) not in TEXT_PARTS:
         raise BadChat(f"content has a part of type {kind!r:.40}, and only text can be tokenized")
     if type(text := part.get("text")) is not str:
         raise BadChat("a part of content has no text")

@@ -21,9 +21,9 @@ _PER_PROPERTY = 3
 _BEFORE_CHOICES = -3
 _PER_CHOICE = 3
 
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 _KNOWN_FIELDS = ("role", "content", "name", "from", "value", "tool_calls", "function_call")
-_TEXT_PARTS = ("text", "input_text", "output_text")
+TEXT_PARTS = ("text", "input_text", "output_text")
 
 
 class Countable(NamedTuple):
@@ -87,7 +87,7 @@ def _role(message: dict[str, Any]) -> str:
     if (role := _text(message, "role")) is not None:
         return role
     speaker = _text(message, "from") or ""
-    return _SHAREGPT_ROLES.get(speaker, speaker)
+    return SHAREGPT_ROLES.get(speaker, speaker)
 
 
 def _said(message: dict[str, Any], calls: list[dict[str, Any]]) -> Iterator[str]:
@@ -110,7 +110,7 @@ def _part_text(part: object) -> str:
         return part
     fields = _object(part, "a part")
     kind, text = _text(fields, "type") or "text", _text(fields, "text")
-    if kind not in _TEXT_PARTS:
+    if kind not in TEXT_PARTS:
         raise ValueError(f"a part of type {kind[:40]!r} is not text, and can't be counted")
     if text is None:
         raise ValueError("a part has no 'text'")

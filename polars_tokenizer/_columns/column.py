@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache
+from types import CodeType
 from typing import Any, Protocol, TypeVar
 
 import polars as pl
@@ -42,6 +44,11 @@ class Column(Protocol):
 ColumnLike = pl.Expr | pl.Series | ArrowArray | ArrowStream | Column
 
 
+# Each function has four spellings, and reading signatures is a good part of the package's import.
+_signature = cache(inspect.signature)
+_OWN_SIGNATURES: dict[CodeType, inspect.Signature] = {}
+
+
 def spell(
     function: Callable[..., Column], spelling: Callable[..., Result], module: str
 ) -> Callable[..., Result]:
@@ -49,9 +56,10 @@ def spell(
 
     It keeps its own first parameter and return type.
     """
-    own = inspect.signature(spelling)
+    own = _OWN_SIGNATURES.get(spelling.__code__) or inspect.signature(spelling)
+    _OWN_SIGNATURES[spelling.__code__] = own
     first = next(iter(own.parameters.values()))
-    _, *rest = inspect.signature(function).parameters.values()
+    _, *rest = _signature(function).parameters.values()
     spelling.__name__ = spelling.__qualname__ = function.__name__
     spelling.__module__ = module
     spelling.__doc__ = function.__doc__

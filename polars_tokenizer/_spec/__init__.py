@@ -1,10 +1,8 @@
 """What a tokenizer is, as plain data. Loaders and the trainer make specs; `_build` reads them."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .._bundled import SPECIAL_TOKENS
-from .node import Node
 from .trained import TrainedSpec
 
 # Defining the stages takes longer than counting with a bundled tokenizer.
@@ -12,8 +10,9 @@ if TYPE_CHECKING:
     from .stages import Stages
 
 
-@dataclass(frozen=True)
-class BundledSpec(Node, kind="bundled"):
+class BundledSpec(NamedTuple):
+    """It is stored as its name alone."""
+
     name: str
 
     @property
@@ -24,8 +23,7 @@ class BundledSpec(Node, kind="bundled"):
 Spec: TypeAlias = "BundledSpec | Stages | TrainedSpec"
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """Where a spec came from. It has no effect on any id."""
 
     name: str

@@ -275,3 +275,10 @@ def test_every_spelling_gives_the_same_struct(tokenizer):
         assert frame.lazy().select(expr).collect(engine="streaming")["chat"].to_list() == expected
         assert frame.clear().select(expr).schema["chat"] == series.dtype
     assert tokens.compute.encode_chat(pa.array(chats), tokenizer, **options).to_pylist() == expected
+
+
+def test_a_misspelled_assistant_is_no_silent_zero_mask():
+    chat = [{"role": "user", "content": "Hi"}, {"role": "Assistant", "content": "Hello"}]
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}<|endoftext|>{% endfor %}"
+    with pytest.raises(ValueError, match=r"'Assistant' must be spelled 'assistant'"):
+        tokens.compute.encode_chat([chat], tokens.get_tokenizer(), template=template)
