@@ -1,25 +1,23 @@
-"""Dated price snapshots, one file each. A published snapshot never changes."""
+"""The prices in force on a snapshot's day, one by one or as a table."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ._models import require_model
+from ._cards import ListedModel
+from ._lookup import find_model, listed_models, require_provider_type
+from ._models import is_model, openai_priced_names
+from ._snapshots import CATEGORIES, read_snapshot, snapshot_day
 
 if TYPE_CHECKING:
     import polars as pl
 
-CATEGORIES = ("input", "cached_input", "output")
 CURRENCY = "USD"
 UNIT_TOKENS = 1_000_000
-SNAPSHOT_DATES = ("2026-09-24", "2026-09-25", "2026-12-25")
-
-PRICE_SNAPSHOT_DATE = max(SNAPSHOT_DATES)
-PRICE_REGISTRY_VERSION = f"openai-{PRICE_SNAPSHOT_DATE}"
+# Listed prices have six places at most, but for some fractions that the source cut short.
+_PLACES = 6
 
 
 @dataclass(frozen=True)
@@ -54,34 +52,44 @@ def price_info(
     *,
     snapshot_date: str | date | None = None,
     batch: bool = False,
+    provider: str | None = None,
 ) -> PriceInfo:
-    """Return a model's price for "input", "cached_input" or "output" tokens.
+    """Return a model's price for "input", "cached_input", "cache_write" or "output" tokens.
 
-    `snapshot_date` picks a bundled snapshot by its exact date; the default is the newest.
-    `batch=True` gives the Batch API's price. A price that the snapshot lacks is a ValueError.
+    `snapshot_date` picks a bundled snapshot by its exact date; the default is the newest. The
+    price is the one in force as that day begins in UTC. `batch=True` gives the batch price.
+    `provider` says who serves the model, where its name doesn't. A price that the snapshot lacks
+    is a ValueError.
     """
-    require_model(model)
     require_category(category)
     require_batch(batch)
-    day = _snapshot_day(snapshot_date)
-    listed = _snapshot(day).get((model, category, batch))
-    if listed is None:
-        raise ValueError(
-            f"the snapshot of {day} has no {'batch ' if batch else ''}{category} price for "
-            f"{model!r}; the cost functions take your own as usd_per_million_tokens="
-        )
-    return listed
+    day = snapshot_day(snapshot_date)
+    try:
+        listed = find_model(model, provider, day)
+    except ValueError:
+        if provider is not None or not is_model(model):
+            raise
+    else:
+        if price := _price(model, listed, category, batch, day):
+            return price
+    raise ValueError(
+        f"the snapshot of {day} has no {'batch ' if batch else ''}{category} price for "
+        f"{model!r}; the cost functions take your own as usd_per_million_tokens="
+    )
 
 
-def prices(snapshot_date: str | date | None = None) -> "pl.DataFrame":
+def prices(
+    snapshot_date: str | date | None = None, *, provider: str | None = None
+) -> "pl.DataFrame":
     """Return a snapshot (by default the newest) with a row per price and `PriceInfo`'s fields.
 
+    Without `provider`, these are OpenAI's input, cached input and output prices for the names in
+    `models()`. With one, or with "all", they are every price of every model that it lists.
     Prices are Decimal, and `tiers` is a list of structs of `threshold` and `price_per_unit`.
     """
     import polars as pl
 
-    # Six places hold every bundled price exactly.
-    money = pl.Decimal(18, 6)
+    money = pl.Decimal(18, _PLACES)
     schema = pl.Schema(
         {
             "model": pl.String(),
@@ -99,10 +107,31 @@ def prices(snapshot_date: str | date | None = None) -> "pl.DataFrame":
     )
     rows = [
         vars(listed)
-        | {"tiers": [{"threshold": at, "price_per_unit": price} for at, price in listed.tiers]}
-        for listed in _snapshot(_snapshot_day(snapshot_date)).values()
+        | {
+            "price_per_unit": round(listed.price_per_unit, _PLACES),
+            "tiers": [
+                {"threshold": at, "price_per_unit": round(price, _PLACES)}
+                for at, price in listed.tiers
+            ],
+        }
+        for listed in listed_prices(provider, snapshot_day(snapshot_date))
     ]
     return pl.DataFrame(rows, schema=schema)
+
+
+def listed_prices(provider: str | None, day: str) -> Iterator[PriceInfo]:
+    """Yield what `prices` lists."""
+    require_provider_type(provider)
+    categories: tuple[str, ...] = CATEGORIES
+    if provider is None and "providers" in read_snapshot(day):
+        models = [(name, find_model(name, "openai", day)) for name in openai_priced_names()]
+        categories = ("input", "cached_input", "output")
+    else:
+        one = None if provider is None or provider.lower() == "all" else provider
+        models = [(listed.id, listed) for listed in listed_models(one, day)]
+    for name, listed in models:
+        for batch in (False, True):
+            yield from filter(None, (_price(name, listed, each, batch, day) for each in categories))
 
 
 def require_batch(batch: object) -> None:
@@ -117,40 +146,23 @@ def require_category(category: object) -> None:
         raise ValueError(f"category must be one of {', '.join(CATEGORIES)}, not {category!r}")
 
 
-def _snapshot_day(snapshot_date: object) -> str:
-    if snapshot_date is None:
-        return PRICE_SNAPSHOT_DATE
-    day = snapshot_date.isoformat() if isinstance(snapshot_date, date) else snapshot_date
-    if not isinstance(day, str) or day not in SNAPSHOT_DATES:
-        raise ValueError(
-            f"snapshot_date must be the date of a bundled snapshot "
-            f"({', '.join(SNAPSHOT_DATES)}), not {day!r}"
-        )
-    return day
-
-
-@cache
-def _snapshot(day: str) -> dict[tuple[str, str, bool], PriceInfo]:
-    """Return a snapshot's prices by model, category and whether they are for batches."""
-    snapshot = json.loads(Path(__file__).with_name(f"prices-{day}.json").read_bytes())
-    return {
-        (model, category, batch): PriceInfo(
-            model=model,
-            serving_provider=entry["serving_provider"],
-            category=category,
-            currency=CURRENCY,
-            price_per_unit=Decimal(price),
-            unit_tokens=UNIT_TOKENS,
-            snapshot_date=day,
-            registry_version=snapshot["registry_version"],
-            source_url=entry["source_url"],
-            batch=batch,
-            tiers=tuple(
-                (threshold, Decimal(tier_price))
-                for threshold, tier_price in card.get("tiers", {}).get(category, ())
-            ),
-        )
-        for model, entry in snapshot["models"].items()
-        for batch, card in ((False, entry), (True, entry.get("batch", {})))
-        for category, price in card.get("prices", {}).items()
-    }
+def _price(
+    name: str, listed: ListedModel, category: str, batch: bool, day: str
+) -> PriceInfo | None:
+    card = listed.card_at(datetime.fromisoformat(day), batch)
+    price = card.prices[category]
+    if price is None or (batch and category not in card.batch_categories):
+        return None
+    return PriceInfo(
+        model=name,
+        serving_provider=listed.provider,
+        category=category,
+        currency=CURRENCY,
+        price_per_unit=price,
+        unit_tokens=UNIT_TOKENS,
+        snapshot_date=day,
+        registry_version=read_snapshot(day)["registry_version"],
+        source_url=listed.source_url,
+        batch=batch,
+        tiers=card.tiers[category],
+    )

@@ -12,7 +12,7 @@ import pytest
 import tiktoken
 
 import polars_tokenizer as tokens
-from polars_tokenizer._catalog._prices import SNAPSHOT_DATES
+from polars_tokenizer._catalog._snapshots import SNAPSHOT_DATES
 from tools import make_catalog
 from tools.make_catalog import CATALOG
 
@@ -20,6 +20,7 @@ SNAPSHOT_SHA256 = {
     "2026-09-24": "20ee64b135a6ae41b97e45da068850c03a1bd97406eca0312d8ac60ffb829187",
     "2026-09-25": "e8cf4e23e489a9c254d11aa69a547961e8b77c145c3c03359637e2094e419459",
     "2026-12-25": "b7f2eb39fc36da11e84b517f20aa574ae2fddae39498395ad9025ebe2137ef0b",
+    "2026-12-26": "2a2e8726eb5f61e3a6fd5908a9d749538b63711ef1db726f245f40472522f15f",
 }
 REGISTRY_SHA256 = {
     "2026-12-25": "376e0b76e5a26e1dbcae76499c4af3824276f470ba5e009b8409a08f1194ebdb",
@@ -54,7 +55,7 @@ def test_the_generator_makes_the_bundled_files():
     day = tokens.PRICE_SNAPSHOT_DATE
     made = {
         "models.json": make_catalog.registry(),
-        f"prices-{day}.json": make_catalog.snapshot(date.fromisoformat(day)),
+        f"prices-{day}.json": json.loads(make_catalog.snapshot_text(date.fromisoformat(day))),
     }
     for name, content in made.items():
         assert json.loads((CATALOG / name).read_bytes()) == json.loads(json.dumps(content))

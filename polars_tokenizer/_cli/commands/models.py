@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from polars_tokenizer import PRICE_SNAPSHOT_DATE, PriceInfo, models, price_info
-from polars_tokenizer._catalog._prices import CATEGORIES
+from polars_tokenizer._catalog._snapshots import CATEGORIES
 
 from ..display.layout import aligned
 
