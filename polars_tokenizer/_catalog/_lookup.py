@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from ._cards import ListedModel
+from ._models import is_model
 from ._snapshots import Entry, early_model, listed_model, read_snapshot, snapshot_day
 
 # Some rules are regular expressions, whose time can grow faster than the name.
 _LONGEST_NAME = 1000
-_EARLY_PROVIDER = "openai"
+_OPENAI = "openai"
 # A gateway, for which the source looks for the provider in the model's name.
 _LITELLM = "litellm"
 _GATEWAY_PREFIXES = {
@@ -33,7 +34,8 @@ def find_model(
     1. The provider is the one whose id is `provider`, or else the first whose rule for providers
        takes it, as Google's takes "vertex". Without `provider`, a gateway's prefix such as
        "bedrock/" selects it and is dropped. Without either, it is the first provider whose rule
-       for models takes the name. No other provider is tried afterwards.
+       for models takes the name, or else OpenAI for a name in `models()`. No other provider is
+       tried afterwards.
     2. The model is the first in that provider's list whose rule takes the name, or else the first
        in the lists that the provider falls back on, as Azure does on OpenAI's.
     3. Failing that, step 2 is repeated with dates such as -20251211 written -2025-12-11, and then
@@ -128,6 +130,8 @@ def _route(
         serving, names = _provider(providers, gateway), [rest]
     else:
         serving = next((each for each in providers if _takes(each["model_rule"], name)), None)
+        if serving is None and is_model(name):
+            serving = _provider(providers, _OPENAI)
         names = [name]
     spellings = (spelling for each in names for spelling in (each, _with_dashed_dates(each)))
     return serving, list(dict.fromkeys(spellings))
@@ -142,7 +146,7 @@ def _provider(providers: list[Entry], name: str) -> Entry | None:
 
 
 def _provider_id(name: str, day: str) -> str:
-    early = [{"id": _EARLY_PROVIDER, "provider_rule": None}]
+    early = [{"id": _OPENAI, "provider_rule": None}]
     providers = read_snapshot(day).get("providers", early)
     if (found := _provider(providers, name)) is None:
         known = ", ".join(each["id"] for each in providers)
