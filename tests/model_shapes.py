@@ -35,7 +35,9 @@ def _numbered(rng, words):
     spellings = [*dict.fromkeys(words), "", ""]
     rng.shuffle(spellings)
     vocabulary = Vocabulary(tuple(spellings))
-    return vocabulary, vocabulary.ids()
+    return vocabulary, vocabulary.ids_of({*vocabulary.spellings}) | dict.fromkeys(
+        [""] * len(vocabulary.empty_ids), *vocabulary.empty_ids[-1:]
+    )
 
 
 def wordlevel(rng):

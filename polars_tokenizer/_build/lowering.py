@@ -5,9 +5,10 @@ every text is left as it is.
 """
 
 from dataclasses import replace
+from itertools import compress, count, filterfalse, repeat
 
 from .._spec import decoders
-from .._spec.alphabet import BYTE_CHARACTERS, UTF8_BYTES, byte_level_bytes
+from .._spec.alphabet import BYTE_CHARACTERS, UTF8_BYTES, byte_level_tokens
 from .._spec.models import Bpe, ByteBpe
 from .._spec.normalizers import Prepend, Replace
 from .._spec.splitters import METASPACE, ByteLevel, Metaspace, Split, Splitter
@@ -47,22 +48,22 @@ def _lower_byte_level(stages: Stages, model: Bpe) -> Stages | None:
     if not (stages.splitters and isinstance(last := stages.splitters[-1], ByteLevel)):
         return None
     spellings = model.vocabulary.spellings
-    ids = model.vocabulary.ids()
+    ids = model.vocabulary.ids_of(set(BYTE_CHARACTERS))
     byte_ids = tuple(map(ids.get, BYTE_CHARACTERS))
     has_stand_in = model.unknown is not None or model.has_byte_fallback
     if (has_stand_in and any(byte_ids[byte] is None for byte in UTF8_BYTES)) or _merges_empty(model):
         return None
+    tokens, outside = byte_level_tokens(spellings)
     # A token from outside the byte alphabet is never a piece, whatever it decodes to.
-    is_in_alphabet = frozenset(BYTE_CHARACTERS).issuperset
-    pieces = ids.items() if model.ignores_merges else ()
+    pieces = filterfalse(outside.__contains__, compress(count(), tokens))
     return replace(
         stages,
         splitters=stages.splitters[:-1] + byte_level_steps(last),
         model=ByteBpe(
-            tokens=tuple(map(byte_level_bytes, spellings)),
+            tokens=tokens,
             byte_ids=byte_ids,
             merges=model.merges,
-            whole_pieces=tuple(id for each, id in pieces if each and is_in_alphabet(each)),
+            whole_pieces=tuple(pieces) if model.ignores_merges else (),
         ),
     )
 
@@ -76,7 +77,7 @@ def _lower_metaspace(stages: Stages, model: Bpe) -> Stages | None:
     if not model.has_byte_fallback or model.ignores_merges or _merges_empty(model):
         return None
     spaced = _with_plain_spaces(stages, model)
-    ids = model.vocabulary.ids()
+    ids = model.vocabulary.ids_of({*_FALLBACK_TOKENS, *map(chr, range(128)), METASPACE})
     fallback_ids = list(map(ids.get, _FALLBACK_TOKENS))
     # An ASCII character starts as its own token if there is one.
     own_ids = [ids.get(chr(byte).replace(" ", METASPACE), fallback_ids[byte]) for byte in range(128)]
@@ -86,11 +87,12 @@ def _lower_metaspace(stages: Stages, model: Bpe) -> Stages | None:
     if spaced is None or METASPACE not in ids or None in byte_ids or merges_bytes:
         return None
     spellings = model.vocabulary.spellings
-    tokens = [spelling.replace(METASPACE, " ").encode() for spelling in spellings]
+    tokens = list(map(str.encode, map(str.replace, spellings, repeat(METASPACE), repeat(" "))))
     for byte, id in enumerate(fallback_ids):
         if id is not None:
             tokens[id] = bytes([byte])
-    characters = [id for id, each in enumerate(spellings) if len(each) == 1 and len(tokens[id]) > 1]
+    single = compress(count(), map((1).__eq__, map(len, spellings)))
+    characters = [id for id in single if len(tokens[id]) > 1]
     return replace(spaced, model=ByteBpe(tuple(tokens), byte_ids, model.merges, tuple(characters)))
 
 

@@ -56,7 +56,7 @@ def _only(spellings: tuple[str, ...], ids: set[int]) -> tuple[str, ...]:
 
 
 def _id_of(vocabulary: Vocabulary, spelling: str | None) -> int | None:
-    """As in `Vocabulary.ids`, without making the dictionary."""
+    """Of equal spellings, the last counts."""
     if spelling == "":
         return vocabulary.empty_ids[-1] if vocabulary.empty_ids else None
     if spelling not in vocabulary.spellings:

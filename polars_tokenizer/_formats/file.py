@@ -2,7 +2,17 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+from .._native.json_tables import read_tables
+
+
+class ModelTables(NamedTuple):
+    """The "vocab" and "merges" of a `tokenizer.json`, as `read_tables` gives them."""
+
+    spellings: tuple[str, ...]
+    scores: bytes | None
+    merges: bytes | None
 
 
 @dataclass
@@ -18,9 +28,21 @@ class TokenizerFile:
     # Why the content is not JSON.
     json_fault: str | None = field(init=False, default=None)
 
+    # If not None, these have been taken out of `document`.
+    tables: ModelTables | None = field(init=False, default=None)
+
     def __post_init__(self) -> None:
+        if not self.has_exact_floats and (read := read_tables(self.content)):
+            self.parse(read[0])
+            if self.document:
+                self.tables = ModelTables(*read[1:])
+                return
+        self.parse(self.content)
+
+    def parse(self, content: bytes) -> None:
+        self.document, self.json_fault, self.tables = {}, None, None
         try:
-            if isinstance(document := json.loads(self.content), dict):
+            if isinstance(document := json.loads(content), dict):
                 self.document, self.is_object = document, True
         except ValueError as error:
             self.json_fault = str(error)

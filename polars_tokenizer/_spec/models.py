@@ -1,7 +1,9 @@
 """The stages that turn a piece into tokens. Unless noted, each is as in `tokenizers`."""
 
 from array import array
+from collections.abc import Set
 from dataclasses import dataclass
+from itertools import compress, count
 from typing import TypeAlias
 
 from .node import Node
@@ -19,11 +21,13 @@ class Vocabulary(Node, kind="vocabulary"):
     # The ids that are in use although their spelling is empty.
     empty_ids: tuple[int, ...] = ()
 
-    def ids(self) -> dict[str, int]:
-        """Of equal spellings, the last counts."""
-        ids = dict(zip(self.spellings, range(len(self.spellings)), strict=True))
-        ids.pop("", None)
-        return ids | {"": self.empty_ids[-1]} if self.empty_ids else ids
+    def ids_of(self, wanted: Set[str]) -> dict[str, int]:
+        """Return the ids of those of these spellings that are in use, but for the empty one.
+
+        Of equal spellings, the last counts.
+        """
+        found = compress(count(), map(wanted.__contains__, self.spellings))
+        return {self.spellings[id]: id for id in found if self.spellings[id]}
 
 
 @dataclass(frozen=True)

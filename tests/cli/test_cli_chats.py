@@ -98,7 +98,7 @@ def test_sharegpt_without_tools(run, run_json, name):
 
 
 def test_encode_warns_of_masks_that_are_all_zeros(run):
-    misspelled = {"messages": [CHAT[0], CHAT[1] | {"role": "Assistant"}]}
+    misspelled = {"messages": [CHAT[0], CHAT[1] | {"role": "bot"}]}
     write_lines("roles.jsonl", [*ROWS, misspelled])
     status, _, errors = run("encode", "roles.jsonl", *MODEL)
     assert status == 0

@@ -21,7 +21,7 @@ LAYERS = """
     _native.pipeline
     _native.runtime
     _native.kernels
-    _native.plugin _native.arrow_entry _native.strings
+    _native.plugin _native.arrow_entry _native.strings _native.json_tables
     _native.matrices
     _spec
     _regex

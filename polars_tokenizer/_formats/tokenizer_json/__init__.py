@@ -7,7 +7,7 @@ of the file that would not be reproduced on every text is refused.
 from ..._spec.stages import Stages, Usage
 from ..file import TokenizerFile
 from .added import read_added_tokens
-from .model import read_model
+from .model import model_of_tables, read_model
 from .parts import Part
 from .steps import read_decoders, read_normalizers, read_splitters
 from .template import read_template
@@ -20,9 +20,13 @@ def recognizes(file: TokenizerFile) -> bool:
 
 
 def load(file: TokenizerFile) -> Stages:
+    model = file.tables and model_of_tables(Part("the model", file.document["model"]), file.tables)
+    if file.tables and not model:
+        file.parse(file.content)
     document = Part("the file", file.document)
-    model, ids = read_model(Part("the model", document.get("model", dict)), file.has_exact_floats)
-    added = read_added_tokens(document, model, ids)
+    if not model:
+        model = read_model(Part("the model", document.get("model", dict)), file.has_exact_floats)
+    added = read_added_tokens(document, model)
     padding = file.document.get("padding")
     pad_id = padding.get("pad_id") if isinstance(padding, dict) else None
     # The id counts, since the token's stored name is often a default that nobody set.

@@ -6,14 +6,16 @@ from .parts import Part
 
 
 def read_added_tokens(
-    document: Part, model: Bpe | Unigram | WordLevel | WordPiece, ids: dict[str, int]
+    document: Part, model: Bpe | Unigram | WordLevel | WordPiece
 ) -> tuple[AddedToken, ...]:
     spellings = model.vocabulary.spellings
+    entries = document.get("added_tokens", list, [])
+    listed = [_read_token(Part("an added token", fields)) for fields in entries]
+    ids = model.vocabulary.ids_of({token.content for token in listed})
     tokens: dict[str, AddedToken] = {}
     # `tokenizers` numbers the tokens itself, so a file that says otherwise has two meanings.
-    next_id = len(spellings if isinstance(model, Unigram) else ids)
-    for fields in document.get("added_tokens", list, []):
-        token = _read_token(Part("an added token", fields))
+    next_id = len(spellings) - spellings.count("") + len(model.vocabulary.empty_ids)
+    for token in listed:
         if not token.content:
             continue
         name = f"the added token {token.content!r:.80}"

@@ -6,53 +6,74 @@ from operator import concat, itemgetter
 from typing import Any
 
 from ..._spec.models import MAX_VOCAB_SIZE, Bpe, Unigram, Vocabulary, WordLevel, WordPiece
+from ..file import ModelTables
 from .parts import Part, check_text, unsupported
 
 _POWERS_OF_TEN = [float(10**power) for power in range(309)]
 
 
-def read_model(
-    model: Part, has_exact_floats: bool
-) -> tuple[Bpe | Unigram | WordLevel | WordPiece, dict[str, int]]:
-    """Return it, and the id of each spelling."""
-    kind = model.get("type", str, _implied_kind(model))
+def read_model(model: Part, has_exact_floats: bool) -> Bpe | Unigram | WordLevel | WordPiece:
+    kind = model.get("type", str, _implied_kind(model, type(model.fields.get("vocab")) is list))
     if kind == "Unigram":
-        unigram = _read_unigram(model, has_exact_floats)
-        return unigram, unigram.vocabulary.ids()
+        return _unigram(model, *_scored_spellings(model.get("vocab", list), has_exact_floats))
     if kind not in ("BPE", "WordPiece", "WordLevel"):
         raise unsupported(f"the model {kind:.80}")
     ids = model.get("vocab", dict)
     vocabulary = _vocabulary(ids)
-    if kind == "BPE":
-        return _read_bpe(model, vocabulary, ids), ids
+    if kind != "BPE":
+        return _word_model(model, kind, vocabulary)
+    prefix = model.get("continuing_subword_prefix", str, "")
+    return _bpe(model, vocabulary, _merge_ids(model.get("merges", list), ids, prefix))
+
+
+def model_of_tables(
+    model: Part, tables: ModelTables
+) -> Bpe | Unigram | WordLevel | WordPiece | None:
+    """Return what `read_model` would, or None if the tables are not those of such a model."""
+    spellings, scores, merges = tables
+    kind = model.get("type", str, _implied_kind(model, scores is not None))
+    if scores is not None:
+        return _unigram(model, spellings, array("d", scores)) if kind == "Unigram" else None
+    vocabulary = _listed(spellings)
+    if kind == "BPE" and merges is not None and not model.fields.get("continuing_subword_prefix"):
+        return _bpe(model, vocabulary, array("I", merges))
+    return _word_model(model, kind, vocabulary) if kind in ("WordPiece", "WordLevel") else None
+
+
+def _word_model(model: Part, kind: str, vocabulary: Vocabulary) -> WordLevel | WordPiece:
     unknown = model.get("unk_token", str)
     if kind == "WordLevel":
-        return WordLevel(vocabulary, unknown), ids
+        return WordLevel(vocabulary, unknown)
     prefix = model.get("continuing_subword_prefix", str)
-    return WordPiece(vocabulary, unknown, prefix, model.count("max_input_chars_per_word")), ids
+    return WordPiece(vocabulary, unknown, prefix, model.count("max_input_chars_per_word"))
 
 
-def _implied_kind(model: Part) -> str:
+def _listed(spellings: tuple[str, ...]) -> Vocabulary:
+    """Every id is in use."""
+    empty_ids = [id for id, each in enumerate(spellings) if not each] if "" in spellings else []
+    return Vocabulary(spellings, tuple(empty_ids))
+
+
+def _implied_kind(model: Part, has_scores: bool) -> str:
     """Early files, such as GPT-2's and BERT's, name no type."""
     if "merges" in model.fields:
         return "BPE"
     if "max_input_chars_per_word" in model.fields:
         return "WordPiece"
-    return "Unigram" if type(model.fields.get("vocab")) is list else "WordLevel"
+    return "Unigram" if has_scores else "WordLevel"
 
 
-def _read_bpe(model: Part, vocabulary: Vocabulary, ids: dict[str, int]) -> Bpe:
+def _bpe(model: Part, vocabulary: Vocabulary, merges: "array[int]") -> Bpe:
     if dropout := model.fields.get("dropout"):
         raise unsupported(f"the model's dropout {dropout!r:.80}, which is random,")
-    prefix = model.get("continuing_subword_prefix", str, "")
     has_unknown = model.fields.get("unk_token") is not None
     return Bpe(
         vocabulary,
-        _merge_ids(model.get("merges", list), ids, prefix),
+        merges,
         unknown=model.get("unk_token", str) if has_unknown else None,
         fuses_unknown=model.get("fuse_unk", bool, False),
         has_byte_fallback=model.get("byte_fallback", bool, False),
-        prefix=prefix,
+        prefix=model.get("continuing_subword_prefix", str, ""),
         suffix=model.get("end_of_word_suffix", str, ""),
         ignores_merges=model.get("ignore_merges", bool, False),
     )
@@ -70,8 +91,9 @@ def _as_tokenizers_reads(score: float) -> float:
     )
 
 
-def _read_unigram(model: Part, has_exact_floats: bool) -> Unigram:
-    rows = model.get("vocab", list)
+def _scored_spellings(
+    rows: list[Any], has_exact_floats: bool
+) -> tuple[tuple[str, ...], "array[float]"]:
     if not 0 < len(rows) <= MAX_VOCAB_SIZE:
         raise ValueError(f"the vocabulary must have 1 to {MAX_VOCAB_SIZE:,} tokens")
     try:
@@ -86,24 +108,21 @@ def _read_unigram(model: Part, has_exact_floats: bool) -> Unigram:
         raise ValueError("a token's score is not a finite number")
     if not has_exact_floats:
         scores = array("d", map(_as_tokenizers_reads, scores))
+    return spellings, scores
+
+
+def _unigram(model: Part, spellings: tuple[str, ...], scores: "array[float]") -> Unigram:
     unknown_id = None if model.fields.get("unk_id") is None else model.count("unk_id")
-    if unknown_id is not None and unknown_id >= len(rows):
+    if unknown_id is not None and unknown_id >= len(spellings):
         raise ValueError(f"the unk_id {unknown_id} is not in the vocabulary")
-    empty_ids = [id for id, each in enumerate(spellings) if not each] if "" in spellings else []
-    vocabulary = Vocabulary(spellings, tuple(empty_ids))
-    return Unigram(vocabulary, scores, unknown_id, model.get("byte_fallback", bool, False))
+    return Unigram(_listed(spellings), scores, unknown_id, model.get("byte_fallback", bool, False))
 
 
 def _vocabulary(ids: dict[str, Any]) -> Vocabulary:
     if not ids:
         raise ValueError("the vocabulary is empty")
     check_text(ids)
-    # Nearly every file lists its tokens in order.
-    if list(ids.values()) == list(range(len(ids))) and set(map(type, ids.values())) == {int}:
-        spellings = tuple(ids)
-    else:
-        spellings = _spellings(ids)
-    return Vocabulary(spellings, (ids[""],) if "" in ids else ())
+    return Vocabulary(_spellings(ids), (ids[""],) if "" in ids else ())
 
 
 def _spellings(ids: dict[str, Any]) -> tuple[str, ...]:
