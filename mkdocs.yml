@@ -29,6 +29,7 @@ nav:
       - Migrating: migrating.md
   - Guides:
       - Recipes: recipes.md
+      - Pricing a usage log: pricing.md
       - Inspecting tokens: inspecting.md
       - Open tokenizers: open-tokenizers.md
       - Fine-tuning: fine-tuning.md

@@ -31,6 +31,7 @@ from ._columns import estimating as _estimating
 from ._columns import inputs as _inputs
 from ._columns import messages as _messages
 from ._columns import pricing as _pricing
+from ._columns import usage as _usage
 from ._describe import describe
 from ._tokenizer import Tokenizer, get_tokenizer
 from ._trained import EOTTokenizer
@@ -67,6 +68,7 @@ __all__ = [
     "render_chat",
     "total",
     "truncate",
+    "usage_cost",
 ]
 
 count = _polars.expr_function(_counting.count)
@@ -86,3 +88,4 @@ model_inputs = _polars.expr_function(_inputs.model_inputs)
 cost = _polars.counts_function(_pricing.cost)
 estimate_cost = _polars.expr_function(_pricing.estimate_cost)
 estimate_cost_details = _polars.expr_function(_pricing.estimate_cost_details)
+usage_cost = _polars.free_function(_usage.usage_cost)

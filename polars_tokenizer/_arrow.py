@@ -113,3 +113,12 @@ def array_function(
         return cast(_ArrowColumn, function(_ArrowColumn(array), *args, **kwargs)).values
 
     return spell(function, spelling, "polars_tokenizer.compute")
+
+
+def free_function(function: Callable[Concatenate[Column, P], Column]) -> Callable[P, Any]:
+    """Spell a function whose arguments may all be constants. Its column is a single blank row."""
+
+    def spelling(*args: P.args, **kwargs: P.kwargs) -> Any:
+        return cast(_ArrowColumn, function(_ArrowColumn([False]), *args, **kwargs)).values
+
+    return spell(function, spelling, "polars_tokenizer.compute")

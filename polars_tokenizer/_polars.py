@@ -157,6 +157,15 @@ def counts_function(
     return spell(function, spelling, "polars_tokenizer")
 
 
+def free_function(function: Callable[Concatenate[Column, P], Column]) -> Callable[P, pl.Expr]:
+    """Spell a function whose arguments may all be constants. Its column is a single blank row."""
+
+    def spelling(*args: P.args, **kwargs: P.kwargs) -> pl.Expr:
+        return _build(function, pl.lit(False), *args, **kwargs)
+
+    return spell(function, spelling, "polars_tokenizer")
+
+
 def _expr_method(
     function: Callable[Concatenate[Column, P], Column],
 ) -> Callable[Concatenate["ExprTokens", P], pl.Expr]:

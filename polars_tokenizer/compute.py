@@ -7,6 +7,7 @@ Each takes any object with `__arrow_c_array__`, and gives a `pyarrow.Array`, or 
 """
 
 from ._arrow import array_function as _spell
+from ._arrow import free_function as _spell_free
 from ._arrow_functions import register
 from ._columns import batching as _batching
 from ._columns import chat_encoding as _chat_encoding
@@ -18,6 +19,7 @@ from ._columns import estimating as _estimating
 from ._columns import inputs as _inputs
 from ._columns import messages as _messages
 from ._columns import pricing as _pricing
+from ._columns import usage as _usage
 
 __all__ = [
     "approx_count",
@@ -38,6 +40,7 @@ __all__ = [
     "render_chat",
     "total",
     "truncate",
+    "usage_cost",
 ]
 
 count = _spell(_counting.count)
@@ -57,3 +60,4 @@ model_inputs = _spell(_inputs.model_inputs)
 cost = _spell(_pricing.cost)
 estimate_cost = _spell(_pricing.estimate_cost)
 estimate_cost_details = _spell(_pricing.estimate_cost_details)
+usage_cost = _spell_free(_usage.usage_cost)

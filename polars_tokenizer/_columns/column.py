@@ -54,14 +54,15 @@ def spell(
 ) -> Callable[..., Result]:
     """Give `spelling` the name, documentation and arguments of a column function.
 
-    It keeps its own first parameter and return type.
+    It keeps its own return type, and its first parameter if that stands for the column.
     """
     own = _OWN_SIGNATURES.get(spelling.__code__) or inspect.signature(spelling)
     _OWN_SIGNATURES[spelling.__code__] = own
     first = next(iter(own.parameters.values()))
     _, *rest = _signature(function).parameters.values()
+    parameters = rest if first.kind is first.VAR_POSITIONAL else [first, *rest]
     spelling.__name__ = spelling.__qualname__ = function.__name__
     spelling.__module__ = module
     spelling.__doc__ = function.__doc__
-    spelling.__dict__["__signature__"] = own.replace(parameters=[first, *rest])
+    spelling.__dict__["__signature__"] = own.replace(parameters=parameters)
     return spelling

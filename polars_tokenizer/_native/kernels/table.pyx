@@ -15,6 +15,7 @@ from .messages cimport messages_describe, messages_run
 from .model_inputs cimport model_inputs_describe, model_inputs_run
 from .prepared cimport counts_describe, counts_run, ids_describe, ids_run, only_ids_describe
 from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
+from .usage cimport usage_cost_describe, usage_cost_run
 
 
 cdef struct Kernel:
@@ -40,6 +41,7 @@ cdef Kernel* kernels = [
     Kernel("model_inputs", model_inputs_describe, model_inputs_run),
     Kernel("cost", cost_describe, cost_run),
     Kernel("cost_details", cost_details_describe, cost_details_run),
+    Kernel("usage_cost", usage_cost_describe, usage_cost_run),
     Kernel(NULL, NULL, NULL),
 ]
 
