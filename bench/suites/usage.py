@@ -24,10 +24,11 @@ def model_names() -> list[str]:
     from genai_prices.data import providers
 
     shares = {"deepseek": 4, "anthropic": 14, "google": 12, "openai": NAMES}
-    listed = {provider.id: provider.models for provider in providers}
+    listed = {provider.id: provider for provider in providers}
     names: list[str] = []
     for provider, share in shares.items():
-        ids = [model.id for model in listed[provider]]
+        rule = listed[provider].model_match
+        ids = [model.id for model in listed[provider].models if rule and rule.is_match(model.id)]
         costs = import_ours().compute.usage_cost(ids, input_tokens=1, output_tokens=1, strict=False)
         names += [name for name, cost in zip(ids, costs.to_pylist(), strict=True) if cost][:share]
     return names[:NAMES]
@@ -81,7 +82,7 @@ PEERS = (Contender("genai-prices", time_genai_prices),)
 
 
 def run(options: Options) -> Iterator[Row]:
-    case = Case(datasets.dataset(f"usage-{NAMES}-models", model_names), "none", None)
+    case = Case(datasets.dataset(f"usage-{NAMES}-names", model_names), "none", None)
     entries = compare([*OURS, *chosen(PEERS, options)], case, options)
     expected = entries[0].median("usd")
     for runs in entries:
