@@ -11,7 +11,7 @@ from ._models import (
     tokenizer_names,
 )
 from ._prices import PriceInfo, price_info, prices
-from ._rates import Rate, resolve_rate
+from ._rates import Rate, checked_price_source, resolve_rate
 from ._snapshots import PRICE_REGISTRY_VERSION, PRICE_SNAPSHOT_DATE, snapshot_day
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "PriceCard",
     "PriceInfo",
     "Rate",
+    "checked_price_source",
     "find_model",
     "is_model",
     "models",

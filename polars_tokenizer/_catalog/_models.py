@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ._families import GEMMA_3, GEMMA_4, open_tokenizer_of
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -18,7 +20,12 @@ _AZURE_NAMES_AT_OPENAI = ("gpt-35-turbo", "gpt-35-turbo-16k", "gpt-35-turbo-16k-
 # Why a name is missing, by family; the first match holds. Gateways put a provider before the name.
 _REASONS = (
     (
-        r"\b(claude|gemini|grok)",
+        r"\bgemini",
+        f"Google's SDK names no tokenizer for it, though it counts Gemini 2.0 to 3 with {GEMMA_3} "
+        f"and later ones with {GEMMA_4}; use the provider's token counting API",
+    ),
+    (
+        r"\b(claude|grok)",
         "its tokenizer isn't public, and no other gives its counts; "
         "use the provider's token counting API",
     ),
@@ -81,6 +88,11 @@ def require_model(model: object) -> None:
         raise ValueError(f"model must be a model's name, not {type(model).__name__}")
     if any(model == entry["tokenizer"] for entry in _registry().values()):
         raise ValueError(f"{model!r} is a tokenizer, not a model; pass it as tokenizer=")
+    if repository := open_tokenizer_of(model):
+        raise ValueError(
+            f"the tokenizer of {model!r} is open but isn't bundled; "
+            f'pass tokenizer=Tokenizer.from_pretrained("{repository}")'
+        )
     for family, reason in _REASONS:
         if re.search(family, model, re.IGNORECASE):
             raise ValueError(f"unknown model {model!r}: {reason}")
@@ -89,6 +101,14 @@ def require_model(model: object) -> None:
 
     nearest = get_close_matches(model.lower(), _registry(), n=3, cutoff=0)
     raise ValueError(f"unknown model {model!r}; the nearest names are {', '.join(nearest)}")
+
+
+def spelling_hint(model: str) -> str:
+    """Return a clause to end a message with, if `model` looks like a slip for a known name."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(model[:100].lower(), _registry(), n=3, cutoff=0.8)
+    return f"; the nearest names are {', '.join(nearest)}" if nearest else ""
 
 
 def tokenizer_name_of(model: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ._cards import ListedModel
 from ._lookup import find_model, listed_models, require_provider_type
-from ._models import is_model, openai_priced_names
+from ._models import is_model, openai_priced_names, spelling_hint
 from ._snapshots import CATEGORIES, read_snapshot, snapshot_day
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 CURRENCY = "USD"
 UNIT_TOKENS = 1_000_000
+# What is listed when no provider is named.
+OPENAI_CATEGORIES = ("input", "cached_input", "output")
 # Listed prices have six places at most, but for some fractions that the source cut short.
 _PLACES = 6
 
@@ -66,9 +68,11 @@ def price_info(
     day = snapshot_day(snapshot_date)
     try:
         listed = find_model(model, provider, day)
-    except ValueError:
-        if provider is not None or not is_model(model):
+    except ValueError as error:
+        if provider is not None or not isinstance(model, str):
             raise
+        if not is_model(model):
+            raise ValueError(f"{error}{spelling_hint(model)}") from None
     else:
         if price := _price(model, listed, category, batch, day):
             return price
@@ -125,7 +129,7 @@ def listed_prices(provider: str | None, day: str) -> Iterator[PriceInfo]:
     categories: tuple[str, ...] = CATEGORIES
     if provider is None and "providers" in read_snapshot(day):
         models = [(name, find_model(name, "openai", day)) for name in openai_priced_names()]
-        categories = ("input", "cached_input", "output")
+        categories = OPENAI_CATEGORIES
     else:
         one = None if provider is None or provider.lower() == "all" else provider
         models = [(listed.id, listed) for listed in listed_models(one, day)]

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from ._models import MODEL_REGISTRY_VERSION, require_model
+from ._lookup import require_provider, require_provider_type
+from ._models import MODEL_REGISTRY_VERSION
 from ._prices import CURRENCY, UNIT_TOKENS, price_info, require_batch, require_category
+from ._snapshots import snapshot_day
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,20 @@ def resolve_rate(
     usd_per_million_tokens: float | Decimal | None,
     snapshot_date: str | date | None,
     batch: bool = False,
+    provider: str | None = None,
 ) -> Rate:
     """Validate a cost function's price arguments and return the rate that they select.
 
     Raises ValueError for a bad argument, an unknown model or a price that the snapshot lacks.
-    An override is applied as given, and `batch` then only labels it.
+    An override is applied as given, whatever the name, and `batch` then only labels it.
     """
-    if usd_per_million_tokens is None:
-        listed = price_info(model, category, snapshot_date=snapshot_date, batch=batch)
+    listed = None
+    price, day = checked_price_source(
+        category, usd_per_million_tokens, snapshot_date, batch, provider
+    )
+    if price is None:
+        listed = price_info(model, category, snapshot_date=day, batch=batch, provider=provider)
         price = listed.price_per_unit
-    else:
-        require_model(model)
-        require_category(category)
-        require_batch(batch)
-        if snapshot_date is not None:
-            raise ValueError("pass usd_per_million_tokens or snapshot_date, not both")
-        listed = None
-        price = _override_price(usd_per_million_tokens)
     return Rate(
         price,
         {
@@ -68,6 +67,26 @@ def resolve_rate(
         },
         listed.tiers if listed else (),
     )
+
+
+def checked_price_source(
+    category: str,
+    usd_per_million_tokens: float | Decimal | None,
+    snapshot_date: str | date | None,
+    batch: bool,
+    provider: str | None,
+) -> tuple[Decimal | None, str | None]:
+    """Validate price arguments, and return either the caller's price or the snapshot's date."""
+    require_category(category)
+    require_batch(batch)
+    if usd_per_million_tokens is None:
+        day = snapshot_day(snapshot_date)
+        require_provider(provider, day)
+        return None, day
+    require_provider_type(provider)
+    if snapshot_date is not None:
+        raise ValueError("pass usd_per_million_tokens or snapshot_date, not both")
+    return _override_price(usd_per_million_tokens), None
 
 
 def _override_price(value: object) -> Decimal:

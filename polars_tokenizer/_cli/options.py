@@ -134,10 +134,10 @@ def _matches(pattern: str) -> list[str]:
     return files
 
 
-def add_tokenizer_options(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that `tokenizer_from` reads."""
+def add_tokenizer_options(parser: argparse.ArgumentParser, *, prices: bool = False) -> None:
+    """Add the arguments that `tokenizer_from` reads. With `prices`, -t may go with -m."""
     group = parser.add_argument_group("tokenizer")
-    choice = group.add_mutually_exclusive_group()
+    choice = group if prices else group.add_mutually_exclusive_group()
     choice.add_argument(
         "-t",
         "--tokenizer",
@@ -218,10 +218,12 @@ def tokenizer_from(arguments: argparse.Namespace) -> Tokenizer:
             ) from error
     if is_model(arguments.tokenizer):
         raise ValueError(f"{arguments.tokenizer!r} is a model; pass it as --model")
+    model = arguments.model if arguments.tokenizer is None else None
     try:
-        return get_tokenizer(arguments.tokenizer, model=arguments.model)
+        return get_tokenizer(arguments.tokenizer, model=model)
     except ValueError as error:
-        raise ValueError(str(error).replace("tokenizer=", "--tokenizer")) from error
+        message = re.sub(r'=Tokenizer.from_pretrained\("(.*)"\)$', r"= hf:\1", str(error))
+        raise ValueError(message.replace("tokenizer=", "--tokenizer")) from error
 
 
 def whole_number(value: str) -> int:

@@ -181,9 +181,22 @@ def test_each_row_is_priced_at_its_own_tier(run, run_json):
 
 
 def test_a_model_without_a_price_gets_its_counts(run):
-    status, output, errors = run("stats", write(text=[words(3)]), "-m", "gpt-oss-20b", "--json")
+    model = ("-m", "in-house", "-t", "o200k_base")
+    status, output, errors = run("stats", write(text=[words(3)]), *model, "--json")
     assert (status, json.loads(output)["total"], json.loads(output)["cost_usd"]) == (0, 3, None)
-    assert "gpt-oss-20b has no listed price" in errors
+    assert "in-house has no listed price" in errors
+
+
+def test_stats_prices_any_model_with_a_tokenizer(run, run_json):
+    path = write(text=[words(4)])
+    gemini = run_json("stats", path, "-m", "gemini-2.5-flash", "-t", "cl100k_base")
+    assert (gemini["tokenizer"], gemini["cost_usd"]) == ("cl100k_base", 1.2e-6)
+    groq = ("-m", "llama-3.3-70b-versatile", "--provider", "groq", "-t", "o200k_base")
+    assert run_json("stats", path, *groq)["cost_usd"] == 2.36e-6
+    assert "versatile from groq on" in run("stats", path, *groq)[1]
+    assert "pass --tokenizer hf:google/gemma-3" in run("stats", path, "-m", "gemini-2.5-pro")[2]
+    assert "unknown provider" in run("stats", path, "-m", "gpt-5", "--provider", "nobody")[2]
+    assert "--model" in run("stats", path, "--provider", "groq")[2]
 
 
 @pytest.mark.parametrize(
@@ -251,17 +264,31 @@ def test_group_and_file_names_stay_text(run):
 def test_models_match_the_catalog(run_json):
     listed = run_json("models")
     assert [each["model"] for each in listed] == tokens.models()["model"].to_list()
+    priced = set(tokens.prices()["model"])
     assert {
         (each["model"], category): price
         for each in listed
         for category, price in each["usd_per_million_tokens"].items()
-        if price is not None
+        if price is not None and each["model"] in priced
     } == {
         (row["model"], row["category"]): float(row["price_per_unit"])
         for row in tokens.prices().filter(~pl.col("batch")).to_dicts()
     }
     [tier] = next(each for each in listed if each["model"] == "gpt-5.4")["tiers"]
     assert (tier["threshold"], tier["input"]) == (272_000, 5)
+
+
+def test_models_of_a_provider(run, run_json):
+    listed = run_json("models", "--provider", "vertex")
+    assert {each["model"] for each in listed} == set(tokens.prices(provider="google")["model"])
+    lines = [
+        line.split() for line in run("models", "sonnet-4-5", "--provider", "all")[1].split("\n")
+    ]
+    assert ["claude-sonnet-4-5", "anthropic", "-", "3.00", "0.30", "3.75", "15.00"] in lines
+    flash = next(each for each in listed if each["model"] == "gemini-2.5-flash")
+    assert (flash["provider"], flash["tokenizer"]) == ("google", "hf:google/gemma-3-4b-it")
+    assert "--provider all" in run("models", "claude")[2]
+    assert "unknown provider" in run("models", "--provider", "nobody")[2]
 
 
 def test_models_are_filtered(run, run_json):

@@ -2,18 +2,25 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
-from datetime import UTC, date, datetime
+import random
+import subprocess
+import sys
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import genai_prices
+import genai_prices.data_snapshot
 import polars as pl
 import pytest
 import tiktoken
+from genai_prices.data import providers
 
 import polars_tokenizer as tokens
+from polars_tokenizer._catalog import find_model, is_model
 from polars_tokenizer._catalog._snapshots import SNAPSHOT_DATES
-from tools import make_catalog
+from tools import make_catalog, price_snapshot
 from tools.make_catalog import CATALOG
 
 SNAPSHOT_SHA256 = {
@@ -93,7 +100,11 @@ def test_gpt_oss_has_the_ids_of_o200k_harmony(tiktoken_encoding):
     [
         ("claude-sonnet-4-5", "isn't public"),
         ("us.anthropic.claude-3-haiku-20240307-v1:0", "isn't public"),
-        ("models/Gemini-2.5-pro", "isn't public"),
+        ("models/Gemini-2.5-pro", "from_pretrained..google/gemma-3"),
+        ("gemini-3.5-flash", "from_pretrained..google/gemma-4"),
+        ("gemini-1.5-pro", "names no tokenizer for it"),
+        ("us.meta.llama3-3-70b-instruct-v1:0", "from_pretrained..meta-llama/Llama-3.1"),
+        ("deepseek-r1-distill-llama-70b", "if its weights are open"),
         ("gpt-6-sol", "isn't public"),
         ("meta-llama/Llama-3.1-8B", "Tokenizer.from_pretrained"),
         ("Qwen/Qwen3-8B", "Tokenizer.from_pretrained"),
@@ -133,7 +144,7 @@ def test_costs_agree_with_genai_prices(category, batch):
         assert actual == pytest.approx(expected, rel=1e-12, abs=0), model
 
 
-def test_only_open_weights_and_azure_names_have_no_price():
+def test_prices_leaves_out_open_weights_and_azure_names():
     unpriced = set(tokens.models()["model"]) - set(tokens.prices()["model"])
     open_weights = {"gpt-oss-120b", "gpt-oss-20b", "gpt-oss-safeguard-20b"}
     assert unpriced == open_weights | make_catalog.azure_names()
@@ -184,3 +195,154 @@ def test_prices_has_a_row_for_each_price_info(day):
 def test_prices_refuses_another_date():
     with pytest.raises(ValueError, match="bundled snapshot"):
         tokens.prices("2026-01-01")
+
+
+def test_openai_prices_are_those_of_the_snapshot_before():
+    labels = ["snapshot_date", "registry_version"]
+    earlier = tokens.prices("2026-12-25")
+    assert tokens.prices("2026-12-26").drop(labels).equals(earlier.drop(labels))
+    for model, category, batch in earlier.select("model", "category", "batch").rows():
+        old, new = (
+            tokens.price_info(model, category, batch=batch, snapshot_date=day)
+            for day in ("2026-12-25", "2026-12-26")
+        )
+        relabelled = dataclasses.replace(new, **{name: getattr(old, name) for name in labels})
+        assert repr(relabelled) == repr(old)
+
+
+def test_no_snapshot_is_read_until_a_price_is_asked_for():
+    code = (
+        "import polars_tokenizer as t; t.count('text', model='gpt-5'); "
+        "print(t._catalog._snapshots.read_snapshot.cache_info().misses)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"0"
+
+
+def sampled_models(full_sweep):
+    every = [(provider, model) for provider in providers for model in provider.models]
+    return every if full_sweep else random.Random(0).sample(every, 150)
+
+
+def test_names_match_as_in_genai_prices(full_sweep):
+    source = genai_prices.data_snapshot.get_snapshot()
+    for provider, model in sampled_models(full_sweep):
+        names = {model.id, *make_catalog.exact_names(model.match)}
+        names |= {model.id.upper(), f"{model.id}-20251211", f"x{model.id}", model.id[:-1]}
+        for name in names:
+            for asked in (provider.id, "azure", "Vertex AI", "litellm", None):
+                if asked in (None, "litellm") and ("/" in name or is_model(name.lower())):
+                    continue
+                try:
+                    serving, found = source.find_provider_model(name, None, asked, None)
+                    expected = (serving.id, found.id)
+                except LookupError:
+                    expected = None
+                try:
+                    listed = find_model(name, asked)
+                    actual = (listed.provider, listed.id)
+                except ValueError as error:
+                    actual = expected if expected and "no text prices" in str(error) else None
+                # A prefix that repeats the provider is ours to drop.
+                if expected or not name.lower().startswith(f"{provider.id}/"):
+                    assert actual == expected, (name, asked)
+
+
+def card_cost(card, usage, whole_input):
+    total = card.request_fee
+    for category, count in usage.items():
+        if card.prices[category] is None and category != "output":
+            category = "input"
+        price = card.prices[category] or Decimal(0)
+        for threshold, tier_price in card.tiers[category]:
+            price = tier_price if whole_input > threshold else price
+        total += price * count / 1_000_000
+    return total
+
+
+def test_cards_agree_with_genai_prices(full_sweep):
+    off_peak = [
+        (each, model) for each in providers if each.id == "deepseek" for model in each.models
+    ]
+    for provider, model in sampled_models(full_sweep) + off_peak:
+        name = next(make_catalog.exact_names(model.match), model.id)
+        try:
+            listed = find_model(name, provider.id)
+        except ValueError:
+            continue
+        cards = listed.cards(False) + listed.cards(True)
+        edges = {datetime(2026, 12, 26)}
+        for card in cards:
+            if card.start_date:
+                edges.add(datetime.fromisoformat(card.start_date.isoformat()))
+            edges.update(datetime.combine(date(2026, 12, 26), hour) for hour in card.hours or ())
+        thresholds = {at for card in cards for tiers in card.tiers.values() for at, _ in tiers}
+        sizes = {1_000} | thresholds | {at + 1 for at in thresholds}
+        moments = edges | {edge - timedelta(seconds=1) for edge in edges}
+        for moment, size, batch in itertools.product(moments, sizes, (False, True)):
+            expected = genai_prices.calc_price(
+                genai_prices.Usage(
+                    input_tokens=size, cache_read_tokens=70, cache_write_tokens=30, output_tokens=9
+                ),
+                name,
+                provider_id=provider.id,
+                genai_request_timestamp=moment,
+                price_context=price_snapshot.BATCH if batch else None,
+            )
+            usage = {"input": size - 100, "cached_input": 70, "cache_write": 30, "output": 9}
+            actual = card_cost(listed.card_at(moment, batch), usage, size)
+            assert actual == pytest.approx(expected.total_price, rel=Decimal("1e-20"), abs=0), name
+
+
+@pytest.mark.parametrize(
+    ("name", "provider", "expected"),
+    [
+        ("OpenAI/GPT-4o", None, ("openai", "gpt-4o")),
+        ("openai/gpt-4o", "openai", ("openai", "gpt-4o")),
+        ("openai/gpt-4o", "openrouter", ("openrouter", "openai/gpt-4o")),
+        ("openrouter/openai/gpt-4o", None, ("openrouter", "openai/gpt-4o")),
+        ("azure/gpt-4o", None, ("azure", "gpt-4o")),
+        ("anthropic/claude-sonnet-4-5", None, ("anthropic", "claude-sonnet-4-5")),
+        ("models/gemini-2.5-flash", None, ("google", "gemini-2.5-flash")),
+        ("gemini/gemini-2.5-flash", None, ("google", "gemini-2.5-flash")),
+        ("bedrock/amazon.nova-pro-v1:0", None, ("aws", "amazon.nova-pro-v1:0")),
+        ("deepseek/deepseek-chat", "litellm", ("deepseek", "deepseek-chat")),
+        ("text-embedding-3-small", None, ("openai", "text-embedding-3-small")),
+    ],
+)
+def test_a_prefix_selects_the_provider(name, provider, expected):
+    listed = find_model(name, provider)
+    assert (listed.provider, listed.id) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("in-house", {}, "'in-house'.* selects no provider"),
+        ("anthropic/gpt-4o", {}, "'anthropic/gpt-4o'.* no such model from anthropic"),
+        ("whisper-1", {}, "no text prices for 'whisper-1'"),
+        ("qwen-3-coder-480b", {"provider": "cerebras"}, "no text prices"),
+        ("claude" * 200, {}, "over 1000 characters"),
+        ("GPT-5", {"snapshot_date": "2026-12-25"}, "no price for 'GPT-5'"),
+        ("gpt-5", {"snapshot_date": "2026-12-25", "provider": "azure"}, "unknown provider"),
+        ("gpt-4o", {"provider": "azure", "batch": True}, "no batch input price"),
+        (None, {}, "must be a model's name"),
+    ],
+)
+def test_a_name_without_a_price_is_refused(name, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tokens.price_info(name, **arguments)
+
+
+def test_a_free_model_costs_nothing():
+    assert tokens.price_info("gemma-3", "output", provider="google").price_per_unit == 0
+
+
+def test_prices_lists_providers():
+    every = tokens.prices(provider="all")
+    assert every.schema == tokens.prices().schema
+    assert set(every["serving_provider"]) <= {provider.id for provider in providers}
+    bedrock = tokens.prices(provider="bedrock")
+    assert bedrock.equals(every.filter(serving_provider="aws"))
+    assert "cache_write" in bedrock["category"]
+    with pytest.raises(ValueError, match="unknown provider 'nobody'"):
+        tokens.prices(provider="nobody")

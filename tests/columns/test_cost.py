@@ -214,7 +214,9 @@ def test_text_is_not_a_column_of_counts():
     ("arguments", "message"),
     [
         ({"model": "gpt5"}, "gpt-5"),
-        ({"model": "gpt5", "usd_per_million_tokens": 1}, "gpt-5"),
+        ({"provider": "nobody"}, "unknown provider 'nobody'"),
+        ({"provider": 1, "usd_per_million_tokens": 1}, "provider must be"),
+        ({"provider": "anthropic"}, "'gpt-5'.* no such model from anthropic"),
         ({"model": "gpt-4o", "snapshot_date": "2026-09-24"}, "no input price"),
         ({"category": "prompt"}, "cached_input"),
         ({"category": "prompt", "usd_per_million_tokens": 1}, "cached_input"),
@@ -233,3 +235,42 @@ def test_text_is_not_a_column_of_counts():
 def test_bad_price_arguments(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function("text", **{"model": "gpt-5", **arguments})
+
+
+def test_a_price_needs_no_tokenizer():
+    counts = pl.Series([100_000]).tokens
+    assert counts.cost(model="claude-sonnet-4-5", category="cache_write").item() == 0.375
+    assert counts.cost(model="llama-3.3-70b-versatile", provider="groq").item() == 0.059
+    assert counts.cost(model="in-house", usd_per_million_tokens=2).item() == 0.2
+
+
+def test_a_column_of_any_providers_models():
+    names = ["Claude-Sonnet-4-5-20250929", "models/gemini-2.5-flash", "gpt-5", None, "é" * 900]
+    counts, models = pa.array([100_000] * 5), pa.array(names)
+    for column in (models, models.dictionary_encode()):
+        costs = tokens.compute.cost(counts, model=column, strict=False)
+        assert costs.to_pylist() == [0.3, 0.03, 0.125, None, None]
+    own = tokens.compute.cost(counts, model=models, usd_per_million_tokens=1)
+    assert own.to_pylist() == [0.1, 0.1, 0.1, None, 0.1]
+    with pytest.raises(ValueError, match="row 4: unknown model 'é"):
+        tokens.compute.cost(counts, model=models)
+    with pytest.raises(ValueError, match=r"row 0: .*not valid UTF-8"):
+        tokens.compute.cost(pa.array([1]), model=pa.array([b"claude-sonnet-4-5\xff"]))
+
+
+def test_more_names_than_the_kernel_remembers():
+    names = [f"claude-sonnet-4-5-{i}" if i % 2 else f"own-{i}" for i in range(4_500)]
+    frame = pl.DataFrame({"n": 100_000, "model": names})
+    costs = frame.select(tokens.cost("n", model=pl.col("model"), strict=False))
+    assert costs["n"].to_list() == [None, 0.3] * 2_250
+
+
+@pytest.mark.parametrize("model", ["gemini-2.5-flash", pl.Series(["gemini-2.5-flash"])])
+def test_an_estimate_with_a_tokenizer_of_ones_own(model):
+    texts = pl.Series(["お誕生日おめでとう"]).tokens
+    details = texts.estimate_cost_details(model=model, tokenizer="cl100k_base", provider="vertex")
+    expected = {"token_count": 9, "cost_usd": 2.7e-6, "serving_provider": "google"}
+    assert expected.items() <= details[0].items()
+    assert texts.estimate_cost(model=model, tokenizer="cl100k_base").item() == 2.7e-6
+    with pytest.raises((ValueError, pl.exceptions.ComputeError), match="google/gemma-3"):
+        texts.estimate_cost(model=model)

@@ -14,7 +14,8 @@ from typing import Any
 
 import polars as pl
 
-from polars_tokenizer import PriceInfo, cost
+from polars_tokenizer import PRICE_SNAPSHOT_DATE, PriceInfo, cost
+from polars_tokenizer._catalog._lookup import require_provider
 from polars_tokenizer._describe import FIGURES, summarize
 from polars_tokenizer._files import check_writable
 
@@ -47,7 +48,10 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
     parser = subparsers.add_parser("stats", help=summary, description=f"{summary.capitalize()}.")
     add_input_options(parser)
     add_chat_option(parser)
-    add_tokenizer_options(parser)
+    add_tokenizer_options(parser, prices=True)
+    parser.add_argument(
+        "--provider", metavar="NAME", help="who serves --model (default: by the model's name)"
+    )
     parser.add_argument(
         "--by",
         action="append",
@@ -62,6 +66,11 @@ def register(subparsers: argparse._SubParsersAction[Any]) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     sources = sources_from(arguments, arguments.files)
+    model, provider = arguments.model, arguments.provider
+    if provider is not None and model is None:
+        raise ValueError("--provider says who serves a model; name one with --model")
+    require_provider(provider, PRICE_SNAPSHOT_DATE)
+    price = None if model is None else find_price(model, "input", provider)
     tokenizer = tokenizer_from(arguments)
     special = special_options(arguments, tokenizer)
     if arguments.plot is not None:
@@ -78,13 +87,15 @@ def run(arguments: argparse.Namespace) -> int:
         with concerning(source.name):
             tally.add(source)
 
-    model = arguments.model
-    price = None if model is None else find_price(model, "input")
     if model is not None and price is None:
-        print(f"{PROGRAM}: {model} has no listed price, so no cost is given", file=sys.stderr)
+        print(
+            f"{PROGRAM}: {label(model)} has no listed price, so no cost is given", file=sys.stderr
+        )
     names = dict(zip(tally.keys, by, strict=True))
     notes = total_notes(sources)
-    summary = _Summary(tally.result(), names, tokenizer.name, model, price, notes, arguments.chat)
+    summary = _Summary(
+        tally.result(), names, tokenizer.name, model, provider, price, notes, arguments.chat
+    )
     if arguments.plot is not None:
         summary.plot(arguments.plot, sources)
     print(summary.json() if arguments.json else summary.text(), flush=True)
@@ -99,6 +110,7 @@ class _Summary:
     by: dict[str, str]
     tokenizer: str
     model: str | None
+    provider: str | None
     price: PriceInfo | None
     notes: Mapping[str, int]
     # If so, the tally has the assistant's tokens in the place of bytes.
@@ -130,8 +142,9 @@ class _Summary:
                 f", or ${dollars(price)} in a row of over {threshold:,}"
                 for threshold, price in self.price.tiers
             )
+            served = "" if self.provider is None else f" from {self.price.serving_provider}"
             lines.append(
-                f"Priced as input to {self.model} on {self.price.snapshot_date}: "
+                f"Priced as input to {label(self.model)}{served} on {self.price.snapshot_date}: "
                 f"${dollars(self.price.price_per_unit)} per million tokens{tiers}."
             )
         return "\n".join(lines)
@@ -181,7 +194,7 @@ class _Summary:
             figures = summarize(self.tallied, keys)
         else:
             # Each count is priced alone, as its own request, so that its tier applies.
-            costs = cost("tokens", model=self.price.model) * pl.col("rows")
+            costs = cost("tokens", model=self.price.model, provider=self.provider) * pl.col("rows")
             figures = summarize(self.tallied.with_columns(costs.alias(_COST)), keys, [_COST])
         return figures.rename({"bytes_per_token": _SHARE}) if self.is_chat else figures
 

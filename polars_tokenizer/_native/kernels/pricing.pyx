@@ -20,9 +20,8 @@ from ..runtime.request cimport (
     STRING_ARGUMENT, ArgumentKind, Request, request_float, request_int, request_kind,
     request_string,
 )
-from ..runtime.row_models cimport (
-    NO_RECORD, check_models_type, common_length, find_records, has_row_models,
-)
+from ..runtime.row_models cimport NO_RECORD, check_models_type, common_length, has_row_models
+from .row_rates cimport WriteCosts, run_with_row_rates
 
 
 cdef enum:
@@ -222,24 +221,20 @@ cdef bint write_details(Call* call, size_t row_count, uint32_t* rates) noexcept 
     return True
 
 
-cdef bint run_with_rates(
-    Call* call, bint (*write)(Call* call, size_t row_count, uint32_t* rates) noexcept nogil
-) noexcept nogil:
+cdef bint run_with_rates(Call* call, WriteCosts write) noexcept nogil:
     cdef size_t row_count = 0, record = first_record(&call.request), row
-    cdef uint32_t* rates
+    cdef bint ok
     if not (common_length(call, &row_count) and call_make_parts(call, 1)):
         return False
+    cdef uint32_t* rates = <uint32_t*>calloc(row_count + 1, sizeof(uint32_t))
+    if rates == NULL:
+        return fail_memory(&call.status)
     if has_row_models(call):
-        rates = find_records(call, row_count)
-        if rates == NULL:
-            return False
+        ok = run_with_row_rates(call, row_count, rates, write)
     else:
-        rates = <uint32_t*>calloc(row_count + 1, sizeof(uint32_t))
-        if rates == NULL:
-            return fail_memory(&call.status)
         for row in range(row_count):
             rates[row] = record
-    cdef bint ok = write(call, row_count, rates)
+        ok = write(call, row_count, rates)
     free(rates)
     return ok
 
