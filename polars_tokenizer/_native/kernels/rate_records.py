@@ -52,8 +52,9 @@ class Terms:
 
     def head(self, terms_index: int | None) -> tuple[str, *Record]:
         """Return the arguments that come before the records."""
-        kernel, labels = "cost_details" if self.details else "cost", self.labels()
-        return (kernel, terms_index, self.strict, self.input_tokens, len(labels), *labels)
+        labels = self.labels()
+        own: Record = (terms_index, self.strict, self.input_tokens, len(labels), *labels)
+        return ("cost_details" if self.details else "cost", *own)
 
     def labels(self) -> list[str]:
         return list(_any_rate().labels) if self.details else []

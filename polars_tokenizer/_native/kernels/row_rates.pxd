@@ -9,13 +9,14 @@ from libc.string cimport memcmp, memset
 from ..arrow.text cimport Span, TextChunk, text_at
 from ..base.compiler cimport load64
 from ..base.interrupts cimport should_stop, should_stop_at
-from ..base.status cimport BAD_VALUE, NULL_ADVICE, fail, fail_memory, fail_row, fail_stopped
+from ..base.status cimport NULL_ADVICE, fail_memory, fail_row, fail_stopped
 from ..runtime.call cimport Call
 from ..runtime.drivers cimport open_chunks
 from ..runtime.request cimport (
     ENGINE_ARGUMENT, STRICT_ARGUMENT, Request, request_find, request_int, request_string,
 )
 from ..runtime.row_models cimport MODEL_INPUT, NO_RECORD
+from .tariffs cimport fail_with
 
 
 ctypedef bint (*WriteCosts)(Call* call, size_t row_count, uint32_t* rates) noexcept nogil
@@ -50,15 +51,6 @@ cdef inline KnownName* _name_slot(KnownName* slots, Span name) noexcept nogil:
     return &slots[at]
 
 
-cdef inline bint _fail_in_python(Call* call, object error) noexcept:
-    if isinstance(error, MemoryError):
-        return fail_memory(&call.status)
-    if isinstance(error, KeyboardInterrupt):
-        return fail_stopped(&call.status)
-    message = f"cannot look prices up: {error!r}".encode("utf-8", "replace")
-    return fail(&call.status, BAD_VALUE, "%s", <const char*>message)
-
-
 cdef inline bint _ask_record(
     Call* call, PyObject* table, KnownName* known, size_t row
 ) noexcept with gil:
@@ -73,7 +65,7 @@ cdef inline bint _ask_record(
             &call.status, row, NULL_ADVICE, "row {row}: %s", <const char*>reason
         )
     except BaseException as error:
-        return _fail_in_python(call, error)
+        return fail_with(&call.status, error)
 
 
 cdef inline bint _fill_rates(
@@ -138,7 +130,7 @@ cdef inline bint run_with_row_rates(
             return False
         completed = table.request()
     except BaseException as error:
-        return _fail_in_python(call, error)
+        return fail_with(&call.status, error)
     request_find(&call.request, <const uint8_t*>completed, len(completed))
     with nogil:
         ok = write(call, row_count, rates)
