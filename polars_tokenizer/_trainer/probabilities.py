@@ -9,6 +9,7 @@ import numpy as np
 
 from .._spec.trained import Model
 from .pruning import segmenter_for
+from .workers import in_order
 
 if TYPE_CHECKING:
     from .corpus import Block
@@ -25,7 +26,8 @@ def estimate(tokens: list[bytes], blocks: list[Block]) -> Model:
     segmenter = segmenter_for(tokens)
     size = len(tokens)
     # The id `size` follows each document.
-    ids = np.concatenate([np.frombuffer(segmenter.segment(*block), np.uint32) for block in blocks])
+    segmented = in_order(lambda block: segmenter.segment(*block), blocks)
+    ids = np.concatenate([np.frombuffer(data, np.uint32) for data in segmented])
     counts = np.bincount(ids, minlength=size + 1)[:size]
     log_probs = np.log((counts + 1) / (counts.sum() + size))
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._native.training.gains import GainCounter
+from .._native.training.gains import GainCounter, find_anchors
 from .._native.training.segmenter import Segmenter
 from .corpus import Block, size_of
 from .merging import LONGEST_TOKEN
+from .workers import in_order
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -41,8 +42,8 @@ def prune(tokens: list[bytes], blocks: list[Block], size: int) -> list[bytes]:
     segmenter = segmenter_for(tokens)
     worth, saved = np.zeros(len(tokens)), np.zeros(len(tokens))
     stand_ins = []
-    for block in blocks:
-        uses, losses, pairs = (np.frombuffer(data, np.uint32) for data in segmenter.losses(*block))
+    for arrays in in_order(lambda block: segmenter.losses(*block), blocks):
+        uses, losses, pairs = (np.frombuffer(data, np.uint32) for data in arrays)
         used = np.flatnonzero(uses > 0)
         saving = losses[used] + USE_CREDIT * uses[used]
         saved[used] += saving
@@ -68,12 +69,13 @@ def _credit_stand_ins(
     """
     order = np.argsort(worth, kind="stable")
     rank = np.argsort(order).astype(np.int32)
-    close_calls = []
-    for pairs in stand_ins:
+
+    def close_calls(pairs: NDArray[np.uint32]) -> NDArray[np.int32]:
         first, second = rank.take(pairs[::2]), rank.take(pairs[1::2])
         ranks = np.stack([np.minimum(first, second), np.maximum(first, second)])
-        close_calls.append(ranks.compress(ranks[1] < 4 * excess, axis=1))
-    weaker, stronger = order[np.concatenate(close_calls, axis=1)]
+        return ranks.compress(ranks[1] < 4 * excess, axis=1)
+
+    weaker, stronger = order[np.concatenate(list(in_order(close_calls, stand_ins)), axis=1)]
     # Each token's chance of going depends on the others', so it is settled in a few steps.
     chance = (rank < excess).astype(np.float64)
     for _ in range(3):
@@ -86,9 +88,10 @@ def regrow(tokens: list[bytes], blocks: list[Block], size: int) -> list[bytes]:
     """Add the repeated substrings that would save the most, for up to `size` tokens."""
     worths = (np.arange(1 << 16) ** SPREAD_POWER).astype(np.float32)
     slot_count = min(size_of(blocks) // 2 + 1024, _MOST_SLOTS)
-    counter = GainCounter(segmenter_for(tokens), worths.tobytes(), slot_count, LONGEST_TOKEN)
-    for block in blocks:
-        counter.add(*block)
+    counter = GainCounter(worths.tobytes(), slot_count, LONGEST_TOKEN)
+    segmenter = segmenter_for(tokens)
+    for anchors in in_order(lambda block: find_anchors(segmenter, *block), blocks):
+        counter.add(anchors)
     # One sighting saves at most two tokens, so a greater gain takes a repeat.
     candidates = np.frombuffer(counter.candidates(float(worths[2])), _CANDIDATE)
     best = np.argsort(-candidates["gain"], kind="stable")[: size - len(tokens)]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import operator
+import threading
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from functools import partial
 
 from .._spec.trained import MAX_VOCAB_SIZE, Model
 from .corpus import Block, Corpus, divide, join, sample, size_of, thin
@@ -13,6 +16,7 @@ from .merging import Merger
 from .probabilities import estimate
 from .progress import Progress
 from .pruning import count_tokens, prune, regrow
+from .workers import in_order
 
 Change = Callable[[list[bytes], list[Block], int], list[bytes]]
 
@@ -65,7 +69,10 @@ def train(
     del runs
 
     training = _Training(vocab_size - 256, use_entropy, progress)
-    tokens = training.dense(blocks) if method == "dense" else training.words(blocks)
+    try:
+        tokens = training.dense(blocks) if method == "dense" else training.words(blocks)
+    finally:
+        training.is_over.set()
     if len(tokens) < vocab_size:
         warnings.warn(
             f"the corpus repeats too little to fill a vocabulary of {vocab_size:,}, "
@@ -83,6 +90,8 @@ class _Training:
     wanted: int
     use_entropy: bool
     progress: Progress
+    # Tells a draft on another thread to give up, once the caller has been interrupted.
+    is_over: threading.Event = field(default_factory=threading.Event)
 
     def words(self, blocks: list[Block]) -> list[bytes]:
         return self._merge(thin(blocks, MERGED_BYTES), within_words=1, in_all=1)
@@ -101,7 +110,9 @@ class _Training:
             fitted = list(blocks)
             held_out = blocks[VALIDATION_STRIDE // 2 :: VALIDATION_STRIDE]
             del fitted[VALIDATION_STRIDE // 2 :: VALIDATION_STRIDE]
-            drafts = [self._draft(fitted, within_words) for within_words in WITHIN_WORDS]
+            # Two drafts at once need twice the memory, so they keep to one's allowance.
+            each = in_order if 2 * size_of(fitted) <= MERGED_BYTES else map
+            drafts = list(each(partial(self._draft, fitted), WITHIN_WORDS))
             counts = [count_tokens(draft, held_out) for draft in drafts]
             self.progress.note(
                 f"Held-out tokens: {counts[0]:,} if words are learned first, {counts[1]:,} if not"
@@ -122,11 +133,11 @@ class _Training:
         merger = Merger(join(blocks), merge_count, use_entropy=self.use_entropy)
         with self.progress.bar("Merging", merge_count, "token") as move_to:
             for size in merger.grow(self._vocab_size(within_words)):
-                move_to(size - 256)
+                self._advance(move_to, size - 256)
             if in_all > within_words:
                 merger.span_words()
                 for size in merger.grow(self._vocab_size(in_all)):
-                    move_to(size - 256)
+                    self._advance(move_to, size - 256)
         return list(merger.tokens)
 
     def _revise(
@@ -139,8 +150,13 @@ class _Training:
         with self.progress.bar(label, len(rounds), "round") as move_to:
             for done, (change, share) in enumerate(rounds, 1):
                 tokens = change(tokens, blocks, self._vocab_size(share))
-                move_to(done)
+                self._advance(move_to, done)
         return tokens
+
+    def _advance(self, move_to: Callable[[int], object], position: int) -> None:
+        if self.is_over.is_set():
+            raise CancelledError
+        move_to(position)
 
     def _vocab_size(self, share: float) -> int:
         return 256 + round(share * self.wanted)

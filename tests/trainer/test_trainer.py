@@ -218,6 +218,16 @@ def test_another_process_gives_the_same_model():
     assert result.stdout.decode().strip() == f"{model.tokens} {model.bigrams.tolist()}"
 
 
+def test_the_number_of_threads_does_not_change_the_model(set_threads):
+    rows = sentences(2500)
+    assert sum(map(len, rows)) > trainer.LEAST_VALIDATED_BYTES
+    models = []
+    for threads in (1, 2, 5):
+        set_threads(threads)
+        models.append(contents(trainer.train(rows, 700)))
+    assert models[0] == models[1] == models[2]
+
+
 def test_large_corpus_is_sampled_throughout(monkeypatch):
     monkeypatch.setattr(corpus, "SAMPLE_BYTES", 20 * corpus.RUN_BYTES)
     documents = [bytes([number]) * corpus.RUN_BYTES for number in range(200)]

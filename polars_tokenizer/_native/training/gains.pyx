@@ -3,12 +3,11 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
-from ..base.buffer cimport Buffer, buffer_append, buffer_empty
+from ..base.buffer cimport Buffer, buffer_append, buffer_empty, buffer_reserve
 from ..base.compiler cimport prefetch
 from ..engine.trie cimport Trie
 from .segmenter cimport (
-    MAX_DOCUMENT_BYTES, MAX_SPAN_BYTES, Block, Lattice, Segmenter, load, open_block, step_back,
-    take_bytes,
+    MAX_SPAN_BYTES, Block, Lattice, Segmenter, load, new_lattice, open_block, step_back, take_bytes,
 )
 
 
@@ -17,6 +16,16 @@ cdef enum:
     MOST_SAVED_AT_ONCE = 2
     # Sightings wait in a queue of this length while their slots are fetched.
     QUEUED = 16
+
+
+cdef struct Anchor:
+    # A position in a block that lies on a shortest segmentation of its document.
+    uint32_t at
+    # The tokens before it. Each document counts on from so far past the last that no substring
+    # across the two seems worth a look.
+    uint32_t tokens
+    # Of the document's bytes before it.
+    uint64_t hashed
 
 
 cdef struct Candidate:
@@ -46,9 +55,6 @@ cdef struct Tally:
     uint64_t powers[MAX_SPAN_BYTES + 1]
     Sighting queue[QUEUED]
     size_t sightings
-    # A document's positions on a shortest segmentation, and the hash of the bytes before each.
-    uint32_t anchors[MAX_DOCUMENT_BYTES + 1]
-    uint64_t hashes[MAX_DOCUMENT_BYTES + 1]
 
 
 cdef uint64_t HASH_BASE = 0x9E3779B97F4A7C15ULL
@@ -88,27 +94,59 @@ cdef inline void sight(
     tally.sightings += 1
 
 
-cdef void add_gains(Tally* tally, Lattice* lattice, const Trie* trie, size_t offset) noexcept nogil:
-    cdef size_t count = 0, at, first, last, start, size
-    cdef uint32_t fewest = lattice.before[lattice.size], cost
+cdef void add_gains(Tally* tally, const Anchor* anchors, size_t count) noexcept nogil:
+    cdef size_t first, last, size
+    cdef Py_ssize_t saved
+    cdef uint64_t hashed
+    for first in range(count):
+        for last in range(first + 1, count):
+            size = anchors[last].at - anchors[first].at
+            saved = <Py_ssize_t>anchors[last].tokens - anchors[first].tokens - 1
+            if size > tally.longest or saved > MOST_SAVED_AT_ONCE:
+                break
+            if saved > 0:
+                hashed = anchors[last].hashed - anchors[first].hashed * tally.powers[size]
+                sight(tally, hashed, anchors[first].at, size, saved)
+
+
+cdef bint add_anchors(
+    Buffer* anchors, Lattice* lattice, const Trie* trie, size_t offset, uint32_t tokens_before
+) noexcept nogil:
+    """False when out of memory."""
+    if not buffer_reserve(anchors, (lattice.size + 1) * sizeof(Anchor)):
+        return False
+    cdef Anchor* out = <Anchor*>(anchors.data + anchors.size)
+    cdef size_t count = 0, at
+    cdef uint32_t fewest = lattice.before[lattice.size]
     cdef uint64_t hashed = 0
     for at in range(lattice.size, 0, -1):
         step_back(lattice, trie, at)
     for at in range(lattice.size + 1):
         if at:
             hashed = hashed * HASH_BASE + lattice.text[at - 1] + 1
-        tally.anchors[count], tally.hashes[count] = at, hashed
+        out[count] = Anchor(offset + at, tokens_before + lattice.before[at], hashed)
         count += lattice.before[at] + lattice.after[at] == fewest
-    for first in range(count):
-        start = tally.anchors[first]
-        for last in range(first + 1, count):
-            size = tally.anchors[last] - start
-            cost = lattice.before[start] + 1 + lattice.after[start + size]
-            if size > tally.longest or cost + MOST_SAVED_AT_ONCE < fewest:
-                break
-            if cost < fewest:
-                hashed = tally.hashes[last] - tally.hashes[first] * tally.powers[size]
-                sight(tally, hashed, offset + start, size, fewest - cost)
+    anchors.size += count * sizeof(Anchor)
+    return True
+
+
+def find_anchors(Segmenter segmenter not None, bytes text not None, bytes ends not None):
+    """Where a new token could start or end in a block, in the form that `GainCounter` takes."""
+    cdef Block block = open_block(text, ends)
+    cdef Buffer anchors = buffer_empty()
+    cdef size_t index
+    cdef uint32_t tokens = 0
+    cdef bint ok = True
+    cdef Lattice* lattice = new_lattice()
+    with nogil:
+        for index in range(block.document_count):
+            load(lattice, &segmenter.trie, &block, index)
+            ok = ok and add_anchors(
+                &anchors, lattice, &segmenter.trie, lattice.text - block.text, tokens
+            )
+            tokens += lattice.before[lattice.size] + MOST_SAVED_AT_ONCE + 2
+    free(lattice)
+    return take_bytes(&anchors, ok)
 
 
 cdef class GainCounter:
@@ -119,17 +157,13 @@ cdef class GainCounter:
     """
 
     cdef Tally tally
-    cdef Segmenter segmenter
     cdef bytes worths
 
-    def __cinit__(
-        self, Segmenter segmenter not None, bytes worths not None, uint32_t slot_count,
-        uint8_t longest,
-    ):
+    def __cinit__(self, bytes worths not None, uint32_t slot_count, uint8_t longest):
         cdef size_t size
         if not 0 < len(worths) // 4 <= 1 << 16 or slot_count == 0:
             raise ValueError("a trainer table has the wrong size")
-        self.segmenter, self.worths = segmenter, worths
+        self.worths = worths
         self.tally.worths = <const float*><const char*>worths
         self.tally.most_saved = len(worths) // 4 - 1
         self.tally.slot_count, self.tally.longest = slot_count, longest
@@ -143,15 +177,12 @@ cdef class GainCounter:
     def __dealloc__(self):
         free(self.tally.slots)
 
-    def add(self, bytes text not None, bytes ends not None):
-        """Count the next block. They are numbered from 0, in 16 bits."""
-        cdef Block block = open_block(text, ends)
-        cdef Lattice* lattice = self.segmenter.lattice
-        cdef size_t index
+    def add(self, bytes anchors not None):
+        """Count the next block, from its `find_anchors`. Blocks are numbered from 0, in 16 bits."""
+        cdef const Anchor* first = <const Anchor*><const char*>anchors
+        cdef size_t count = len(anchors) // sizeof(Anchor), index
         with nogil:
-            for index in range(block.document_count):
-                load(lattice, &self.segmenter.trie, &block, index)
-                add_gains(&self.tally, lattice, &self.segmenter.trie, lattice.text - block.text)
+            add_gains(&self.tally, first, count)
             for index in range(QUEUED):
                 record(&self.tally, &self.tally.queue[index])
         self.tally.block += 1

@@ -4,6 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from ..base.buffer cimport Buffer, buffer_append, buffer_reserve
+from ..base.compiler cimport prefetch
 
 
 cdef enum:
@@ -135,6 +136,27 @@ cdef bint count_all(Counts* counts) noexcept nogil:
     return True
 
 
+cdef inline void fetch_links(const Counts* counts, const Cell* cell) noexcept nogil:
+    """Prefetch what forgetting a cell's pair will write to."""
+    if cell.pair != NOTHING:
+        prefetch(pair_at(counts, cell.pair))
+        prefetch(counts.cells + min(<size_t>cell.previous, counts.size))
+        prefetch(counts.cells + min(<size_t>cell.next, counts.size))
+
+
+cdef inline void fetch_ahead(const Counts* counts, const Cell* cell) noexcept nogil:
+    """A pair's cells lie far apart. While one is merged, the next two are made ready."""
+    if cell.next == NOTHING:
+        return
+    cell = counts.cells + cell.next
+    fetch_links(counts, cell - cell.size_before)
+    fetch_links(counts, cell + cell.size)
+    if cell.next != NOTHING:
+        prefetch(counts.cells + cell.next - min(cell.next, cell.size_before))
+        prefetch(counts.cells + cell.next)
+        prefetch(counts.cells + cell.next + cell.size)
+
+
 cdef Py_ssize_t merge_all(Counts* counts, size_t number, uint32_t symbol) noexcept nogil:
     """Returns how many occurrences were merged, or -1 when out of memory."""
     cdef size_t merged = 0, at, before
@@ -143,6 +165,7 @@ cdef Py_ssize_t merge_all(Counts* counts, size_t number, uint32_t symbol) noexce
         at = pair_at(counts, number).first_cell
         cell = counts.cells + at
         before = at - cell.size_before
+        fetch_ahead(counts, cell)
         forget_pair(counts, before)
         forget_pair(counts, at)
         forget_pair(counts, at + cell.size)

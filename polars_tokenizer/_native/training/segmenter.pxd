@@ -32,12 +32,13 @@ cdef struct Block:
 
 cdef class Segmenter:
     cdef Trie trie
-    cdef Lattice* lattice
     cdef size_t token_count
     # By id: the shortest shift after which a token's bytes agree with themselves.
     cdef bytearray periods
 
 
+# Working space for one call, which must free it.
+cdef Lattice* new_lattice() except NULL
 # The block borrows from its arguments.
 cdef Block open_block(bytes text, bytes ends) except *
 # Free a buffer and return what it held, or raise MemoryError if it is not complete.

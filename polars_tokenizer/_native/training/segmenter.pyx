@@ -1,11 +1,18 @@
 """The trainer's passes over a corpus: its shortest segmentation, and what each token saves."""
 
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp
 
 from ..base.buffer cimport buffer_append, buffer_empty, buffer_free
 from ..engine.engine cimport Vocabulary
 from ..engine.trie cimport trie_build, trie_free, trie_last_of_fewest
+
+
+cdef Lattice* new_lattice() except NULL:
+    cdef Lattice* lattice = <Lattice*>malloc(sizeof(Lattice))
+    if lattice == NULL:
+        raise MemoryError("no memory for the trainer's tables")
+    return lattice
 
 
 cdef Block open_block(bytes text, bytes ends) except *:
@@ -149,7 +156,7 @@ cdef size_t period_of(const uint8_t* token, size_t size) noexcept nogil:
 
 
 cdef class Segmenter:
-    """Finds the fewest tokens for blocks of documents. For one thread at a time.
+    """Finds the fewest tokens for blocks of documents. Threads may share it.
 
     Id i is `blob[offsets[i]:offsets[i + 1]]`, and the first 256 must be the bytes. A block is a
     text and the ends of its documents, which have at most 65,536 bytes. Arrays are uint32.
@@ -174,21 +181,19 @@ cdef class Segmenter:
             periods[token] = period_of(data + starts[token], starts[token + 1] - starts[token])
         cdef Vocabulary vocabulary = Vocabulary(blob, starts, self.token_count)
         with nogil:
-            self.lattice = <Lattice*>calloc(1, sizeof(Lattice))
-            ok = self.lattice != NULL and trie_build(&self.trie, &vocabulary)
+            ok = trie_build(&self.trie, &vocabulary)
         if not ok:
             raise MemoryError("no memory for the trainer's tables")
 
     def __dealloc__(self):
         trie_free(&self.trie)
-        free(self.lattice)
 
     def segment(self, bytes text not None, bytes ends not None):
         """Each document's ids, followed by the number of tokens in the vocabulary."""
         cdef Block block = open_block(text, ends)
         cdef bytearray ids = bytearray(4 * (len(text) + block.document_count))
         cdef uint32_t* out = <uint32_t*><char*>ids
-        cdef Lattice* lattice = self.lattice
+        cdef Lattice* lattice = new_lattice()
         cdef size_t count = 0, index, stop
         cdef uint32_t token
         with nogil:
@@ -201,6 +206,7 @@ cdef class Segmenter:
                     stop -= self.trie.tokens[token].sizes[0]
                 count += lattice.before[lattice.size] + 1
                 out[count - 1] = self.token_count
+        free(lattice)
         return ids[:4 * count]
 
     def losses(self, bytes text not None, bytes ends not None):
@@ -217,10 +223,12 @@ cdef class Segmenter:
         losses.settled = <const uint8_t**><char*>settled
         cdef size_t index
         cdef bint ok = True
+        cdef Lattice* lattice = new_lattice()
         with nogil:
             for index in range(block.document_count):
-                load(self.lattice, &self.trie, &block, index)
-                ok = ok and add_losses(&losses, self.lattice, &self.trie)
+                load(lattice, &self.trie, &block, index)
+                ok = ok and add_losses(&losses, lattice, &self.trie)
+        free(lattice)
         return uses, extra, take_bytes(&losses.stand_ins, ok)
 
 
