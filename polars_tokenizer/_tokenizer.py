@@ -11,6 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, SupportsIndex
 
 from ._build import build_engine
+from ._common_requests import (
+    Boundary,
+    Choice,
+    chunk_request,
+    count_request,
+    encode_request,
+    inputs_length,
+    inputs_request,
+    truncate_request,
+)
 from ._errors import after_rows
 from ._native import strings
 from ._native.decode.decoder import Decoder, spelling_of
@@ -22,16 +32,6 @@ from ._registry import (
     keep_engine,
     reference_of,
     shared_engine,
-)
-from ._requests import (
-    Boundary,
-    Choice,
-    chunk_request,
-    count_request,
-    encode_request,
-    inputs_length,
-    inputs_request,
-    truncate_request,
 )
 from ._spec import BundledSpec, Origin, Spec
 from ._special import Allowed, allowed_names, frame_of, template_of

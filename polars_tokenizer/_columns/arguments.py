@@ -1,7 +1,7 @@
 """The arguments that select a column function's tokenizer."""
 
+from .._common_requests import Choice
 from .._request import Argument
-from .._requests import Choice
 from .._special import Allowed
 from .._tokenizer import Tokenizer, choose
 

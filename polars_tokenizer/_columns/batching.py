@@ -3,8 +3,8 @@
 from typing import Literal
 
 from .._arguments import MAX_LIMIT, require_choice, require_int, require_limit
+from .._common_requests import count_request, encode_request
 from .._request import pack_request
-from .._requests import count_request, encode_request
 from .._special import Allowed
 from .._tokenizer import Tokenizer
 from .arguments import chosen

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .._arguments import require_bool, require_choice
-from .._requests import encode_request
+from .._common_requests import encode_request
 from .._special import Allowed
 from .._tokenizer import Tokenizer
 from .arguments import chosen, engine_request

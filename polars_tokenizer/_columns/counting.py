@@ -1,7 +1,7 @@
 """Count tokens."""
 
 from .._arguments import require_bool, require_int
-from .._requests import count_request
+from .._common_requests import count_request
 from .._special import Allowed
 from .._tokenizer import Tokenizer
 from .arguments import chosen

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .._requests import Boundary, chunk_request, truncate_request
+from .._common_requests import Boundary, chunk_request, truncate_request
 from .._special import Allowed
 from .._tokenizer import Tokenizer
 from .arguments import chosen

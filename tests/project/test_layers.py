@@ -29,7 +29,7 @@ LAYERS = """
     _build
     _registry _token_ids
     _special
-    _requests
+    _common_requests
     _tokenizer
     _chats
     _trained _columns
