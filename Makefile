@@ -74,7 +74,7 @@ build: $(VENV)/installed
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" cython-lint $$(find $(NATIVE) -name "*.pyx" -o -name "*.pxd")
+	PATH="$(BIN):$$PATH" cython-lint $$(find $(NATIVE) bench -name "*.pyx" -o -name "*.pxd")
 	$(BIN)/mypy
 
 docs: $(VENV)/installed-docs

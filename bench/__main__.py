@@ -29,7 +29,7 @@ def parse_options(suites: dict[str, ModuleType]) -> Options:
     peers |= {name for suite in suites.values() for name in getattr(suite, "PEER_NAMES", ())}
     add_arguments(parser, sorted(peers))
     add("--output", type=Path, metavar="FILE", help="also write a .json, .csv or .parquet file")
-    add("--chart", type=Path, metavar="FILE", help="draw the count suite as SVG")
+    add("--chart", type=Path, metavar="FILE", help="draw the count and open suites as SVG")
     for name, suite in suites.items():
         if hasattr(suite, "add_arguments"):
             suite.add_arguments(parser.add_argument_group(f"{name} options"))
@@ -41,8 +41,8 @@ def parse_options(suites: dict[str, ModuleType]) -> Options:
             parser.error(f"unknown suite {name!r}; choose from {', '.join(suites)}")
     if options.output and options.output.suffix.lower() not in report.WRITERS:
         parser.error(f"--output must end in one of {', '.join(report.WRITERS)}")
-    if options.chart and "count" not in options.suites:
-        parser.error("--chart needs the count suite")
+    if options.chart and not set(chart.SUITES) & set(options.suites):
+        parser.error("--chart needs the count or the open suite")
     return options
 
 
@@ -62,9 +62,9 @@ def run(suites: dict[str, ModuleType], options: Options) -> list[Row]:
         records += [{"suite": name, **row} for row in rows]
         if options.output:
             report.write_records(records, environment, options.output)
-        if options.chart and name == "count":
+        if options.chart and name in chart.SUITES:
             with replacing(options.chart) as scratch:
-                scratch.write_text(chart.draw(rows), encoding="utf-8")
+                scratch.write_text(chart.draw(records), encoding="utf-8")
     return records
 
 

@@ -12,12 +12,19 @@ import polars as pl
 from bench import oracle
 from bench.cache import Environment, rank_file
 from bench.datasets import Dataset
-from bench.protocol import Contender
+from bench.options import Options
+from bench.protocol import Contender, chosen
 from bench.worker import Case, Operation, Passes
 
 US = "polars_tokenizer"
 RUST_ENVIRONMENT = Environment("rust-plugin", ("polars-tokenizer==0.1.0",))
 TOKENIZERS = Environment("tokenizers", ("tokenizers==1.0.0", "numpy"))
+OTHERS = Environment(
+    "open-peers",
+    ("tokie==0.1.4", "nanotoken==0.1.0", "splintr-rs==0.22.0", "fastokens==0.3.5", "numpy"),
+)
+# The tokenizers whose split fastokens knows.
+FASTOKENS_NAMES = ("o200k_base", "cl100k_base")
 GIGATOKEN_PATTERNS = {
     "o200k_base": "o200k",
     "cl100k_base": "cl100k",
@@ -110,6 +117,31 @@ def load_gigatoken_count(tokenizer: str) -> Operation:
 
     encode = load_gigatoken_encode(tokenizer)
     return lambda rows: awkward.to_numpy(awkward.num(encode(rows)))
+
+
+def load_fastokens_encode(tokenizer: str) -> Operation:
+    """It returns the bytes of the ids, as uint32, and of their offsets, as int64."""
+    loaded = importlib.import_module("fastokens").Tokenizer.from_tiktoken(
+        str(rank_file(tokenizer)), special_tokens={}, encoding=tokenizer
+    )
+    return partial(loaded.encode_batch_flat)
+
+
+def load_fastokens_count(tokenizer: str) -> Operation:
+    encode = load_fastokens_encode(tokenizer)
+    return lambda texts: flat_lengths(encode(texts))
+
+
+def flat_lengths(result: tuple[bytes, bytes]) -> Any:
+    import numpy as np
+
+    return np.diff(np.frombuffer(result[1], np.int64))
+
+
+def peers_for(tokenizer: str, peers: Iterable[Contender], options: Options) -> list[Contender]:
+    """The chosen peers that can load a bundled tokenizer."""
+    unable = () if tokenizer in FASTOKENS_NAMES else ("fastokens",)
+    return [peer for peer in chosen(peers, options) if peer.name not in unable]
 
 
 def load_tiktoken_count(tokenizer: str) -> Operation:

@@ -4,6 +4,7 @@ Each is a Parquet file with a single `text` column, built on first use with apt-
 row is repeated. For the same package versions the output is the same on every run.
 """
 
+import bisect
 import gzip
 import html
 import itertools
@@ -12,6 +13,7 @@ import re
 import shutil
 import struct
 import subprocess
+import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -185,12 +187,34 @@ def build(megabytes: int, shaper: Shaper, sources: list[Source]) -> list[str]:
     return rng.sample(list(rows), len(rows))
 
 
+# A corpus far larger than any cache, which is measured only on request.
+LARGE, LARGE_MEGABYTES = "source", 500
+
+
+def linux_source() -> list[str]:
+    """A random draw of Linux's distinct source files."""
+    tree = cached("debian/linux-source-6.1", lambda tree: unpack("linux-source-6.1", tree))
+    distinct: dict[str, None] = {}
+    with tarfile.open(tree / "usr/src/linux-source-6.1.tar.xz") as archive:
+        for member in archive:
+            if member.isfile() and member.name.endswith((".c", ".h")):
+                file = archive.extractfile(member)
+                distinct |= dict.fromkeys(whole(file.read()) if file else [])
+    rng = random.Random(0)
+    rows = [row for row in files(distinct, rng) if "\ufffd" not in row]
+    rng.shuffle(rows)
+    ends = list(itertools.accumulate(map(size, rows)))
+    return rows[: bisect.bisect(ends, LARGE_MEGABYTES * 1e6) + 1]
+
+
 def path(name: str) -> Path:
     """The corpus's Parquet file."""
-    return cached(
-        f"corpora/{name}.parquet",
-        lambda file: pl.DataFrame({"text": build(*CORPORA[name])}).write_parquet(file),
-    )
+
+    def write(file: Path) -> None:
+        rows = linux_source() if name == LARGE else build(*CORPORA[name])
+        pl.DataFrame({"text": rows}).write_parquet(file)
+
+    return cached(f"corpora/{name}.parquet", write)
 
 
 def load(name: str) -> list[str]:

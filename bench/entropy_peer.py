@@ -65,26 +65,26 @@ def time_training(train: Callable[[], Any]) -> tuple[Any, Figures]:
     }
 
 
-def _train(dataset: Dataset, model: Path) -> Figures:
+def _train(dataset: Dataset, vocab_size: int, model: Path) -> Figures:
     text = as_document(dataset)
     tokenizer, figures = time_training(
-        partial(tokenizer_class(), text, VOCAB_SIZE, show_progress=False, check_quality=False)
+        partial(tokenizer_class(), text, vocab_size, show_progress=False, check_quality=False)
     )
     tokenizer.save(str(model))
     return figures
 
 
-def training(options: Options, *, again: bool = False) -> Training:
+def training(options: Options, vocab_size: int = VOCAB_SIZE, *, again: bool = False) -> Training:
     """The package's run on the training set. It takes minutes, so it is kept."""
     dataset, peer = training_set(options), environment(options)
 
     def write(folder: Path) -> None:
         folder.mkdir()
-        job = partial(_train, dataset, folder / "model.json")
+        job = partial(_train, dataset, vocab_size, folder / "model.json")
         figures = in_fresh_process(job, TRAINING_TIMEOUT, environment=peer)
         (folder / "figures.json").write_text(json.dumps(figures))
 
-    name = f"models/{NAME}-{VERSION}-{VOCAB_SIZE}-{dataset.sha256[:12]}"
+    name = f"models/{NAME}-{VERSION}-{vocab_size}-{dataset.sha256[:12]}"
     if again:
         shutil.rmtree(CACHE / name, ignore_errors=True)
     folder = cached(name, write)

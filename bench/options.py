@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from bench.corpora import CORPORA
+from bench.corpora import CORPORA, LARGE
 
 TOKENIZERS = ("o200k_base", "cl100k_base", "p50k_base", "r50k_base")
 
@@ -33,7 +33,8 @@ def positive_float(text: str) -> float:
 def add_arguments(parser: argparse.ArgumentParser, peers: list[str]) -> None:
     add = parser.add_argument
     add("--pairs", type=positive_int, default=5, metavar="N", help="runs of each contender (5)")
-    add("--corpus", nargs="+", choices=CORPORA, default=list(CORPORA), help="(all)")
+    corpora = (*CORPORA, LARGE)
+    add("--corpus", nargs="+", choices=corpora, default=list(CORPORA), help=f"(all but {LARGE})")
     add("--tokenizer", nargs="+", choices=TOKENIZERS, default=["o200k_base"], help="(o200k_base)")
     add("--peer", nargs="*", choices=peers, help="only these peers; with no name, only us")
     add("--megabytes", type=positive_float, default=50, metavar="MB", help="cut corpora to this")

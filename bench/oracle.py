@@ -54,10 +54,11 @@ def _encode(encoding: "Encoding", text: str) -> list[int]:
 
 def answer(dataset: Dataset, tokenizer: str) -> Answer:
     def write(folder: Path) -> None:
+        import numpy as np
         import pyarrow as pa
 
         encoding = tiktoken_encoding(tokenizer)
-        rows = [_encode(encoding, text) for text in read_column(dataset.path)]
+        rows = [np.array(_encode(encoding, text), np.uint32) for text in read_column(dataset.path)]
         ids = pa.array(rows, pa.large_list(pa.uint32()))
         folder.mkdir()
         write_column(pl.Series(ids), folder / "ids.arrow")

@@ -7,16 +7,15 @@ from importlib import import_module
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from bench import datasets
-from bench.cache import Environment
 from bench.contenders import (
+    OTHERS,
     TOKENIZERS,
     US,
     as_awkward,
     as_frame,
     as_list,
+    flat_lengths,
     import_ours,
     load_expression,
 )
@@ -30,10 +29,6 @@ from tools.open_tokenizers import JSON_NAMES, MODEL_NAMES
 DEFAULT_NAMES = (
     *("bert", "xlm-r", "llama3", "qwen3", "deepseek_v3", "mistral_nemo", "gemma3", "mistral-v3"),
     UNKNOWN_PATTERN,
-)
-OTHERS = Environment(
-    "open-peers",
-    ("tokie==0.1.4", "nanotoken==0.1.0", "splintr-rs==0.22.0", "fastokens==0.3.5", "numpy"),
 )
 
 
@@ -80,17 +75,13 @@ def load_nanotoken(name: str) -> Operation:
 def load_splintr(name: str) -> Operation:
     encode = import_module("splintr").from_json(str(plain_file(name))).encode_batch_flat
     # It always adds the template's tokens.
-    added = _flat_lengths(encode([""]))[0]
-    return lambda texts: _flat_lengths(encode(texts)) - added
+    added = flat_lengths(encode([""]))[0]
+    return lambda texts: flat_lengths(encode(texts)) - added
 
 
 def load_fastokens(name: str) -> Operation:
     tokenizer = import_module("fastokens").Tokenizer.from_file(str(plain_file(name)))
-    return lambda texts: _flat_lengths(tokenizer.encode_batch_flat(texts))
-
-
-def _flat_lengths(result: tuple[bytes, bytes]) -> Any:
-    return np.diff(np.frombuffer(result[1], np.int64))
+    return lambda texts: flat_lengths(tokenizer.encode_batch_flat(texts))
 
 
 def _peer(name: str, load: Callable[[str], Operation], digest: Callable[[Any], str]) -> Contender:

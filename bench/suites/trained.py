@@ -25,6 +25,7 @@ from bench.protocol import Contender, Row, RunError, Runs, compare, throughput_r
 from bench.worker import Case, Operation, Passes
 
 MODES = ("likely", "dense", "greedy")
+VOCAB_SIZES = (1024, entropy_peer.VOCAB_SIZE)
 MEGABYTES = 4
 ROW_BY_ROW = f"{US}-by-row"
 DEFAULT_PEERS = (entropy_peer.NAME, TOKENIZERS.name)
@@ -144,13 +145,15 @@ def measure_threads(model: str, dataset: Dataset, options: Options) -> Iterator[
 
 
 def run(options: Options) -> Iterator[Row]:
-    try:
-        model = str(entropy_peer.training(options).model)
-    except RunError as error:
-        yield {"failure": str(error)}
-        return
     seen = entropy_peer.training_set(options)
     dataset = datasets.held_out(options.corpus[0], seen, min(MEGABYTES, options.megabytes))
-    with tempfile.TemporaryDirectory() as folder:
-        yield from measure(model, dataset, Path(folder), options)
+    for vocab_size in VOCAB_SIZES:
+        try:
+            model = str(entropy_peer.training(options, vocab_size).model)
+        except RunError as error:
+            yield {"failure": str(error)}
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            for row in measure(model, dataset, Path(folder), options):
+                yield {"vocab_size": vocab_size, **row}
     yield from measure_threads(model, dataset, options)

@@ -30,7 +30,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
         const=LARGE_MEGABYTES,
         type=positive_float,
         metavar="MB",
-        help="instead, train 32,768 tokens once on this much of all corpora (100)",
+        help="instead, train 32,768 tokens on this much of all corpora (100), on 1 and 2 threads",
     )
 
 
@@ -70,9 +70,11 @@ def kept_run(options: Options, _case: Case) -> Figures:
 
 def run(options: Options) -> Iterator[Row]:
     if options.large:
-        large = Runs(Contender(US, train_on_column), Case(mixed(options.large), "", None))
-        alternate([large], 1, TRAINING_TIMEOUT)
-        yield row("all", large, large)
+        case = Case(mixed(options.large), "", None)
+        for name, threads in ((US, 1), (f"{US}, two threads", 2)):
+            large = Runs(Contender(name, train_on_column, threads), case)
+            alternate([large], 1, TRAINING_TIMEOUT)
+            yield row("all", large, large)
         return
 
     case = Case(entropy_peer.training_set(options), "", None)

@@ -4,6 +4,9 @@ from ..engine.stage cimport Excerpt, Stage
 from .pattern cimport Pattern
 
 
+# Fill the stage's planes, which is the first step of `split_stage`.
+cdef void classify_stage(const uint8_t* classes, Stage* stage) noexcept nogil
+
 # Set `stage.starts` for the excerpts that fill the stage. Only the last may stop short of its
 # text's end: it is then shortened, with the stage, to the pieces that it holds whole.
 cdef void split_stage(
