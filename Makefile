@@ -63,8 +63,11 @@ $(VENV)/installed: pyproject.toml $(VENV)/created
 	$(PIP) --no-build-isolation --editable ".[test]"
 	touch $@
 
+# Only the extra's requirements, since installing the package again would compile it again.
 $(VENV)/installed-%: $(VENV)/installed
-	$(PIP) --no-build-isolation --editable ".[$*]"
+	$(BIN)/python -c "import sys, tomllib; project = tomllib.load(sys.stdin.buffer)['project']; \
+		print(*project['optional-dependencies']['$*'], sep='\n')" <pyproject.toml >$@.txt
+	$(PIP) --requirement $@.txt
 	touch $@
 
 build: $(VENV)/installed

@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+import polars_tokenizer
 from manual import EXAMPLE, examples, read, run_examples
 from support import ROOT
 
@@ -26,3 +27,8 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = LINK.findall(EXAMPLE.sub("", read(page)))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_every_exported_name():
+    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in polars_tokenizer.__all__ if name not in reference] == []

@@ -100,7 +100,7 @@ def test_an_id_out_of_range_is_named(trained, id):
         ("vocab_size", 100, "vocab_size"),
         ("method", "bpe", "method"),
         ("special_tokens", "<eos>", "list of strings"),
-        ("special_tokens", {"<a>", "<b>"}, "list of strings"),
+        ("special_tokens", {"<a>"}, "list of strings"),
         ("special_tokens", [b"<eos>"], "hold strings"),
         ("special_tokens", ["<a>", "<a>"], "twice"),
         ("special_tokens", [""], "1 to 1,024 bytes"),
