@@ -1,4 +1,4 @@
-"""Each module here is a suite of that name; adding the file is all it takes.
+"""Each module here, or in a folder here, is a suite of that name; adding the file is all it takes.
 
 A suite has a docstring, whose first line captions its table, and `run(options)`, which yields the
 table's rows as dictionaries with any fields. It may also have:
@@ -14,8 +14,9 @@ from types import ModuleType
 
 
 def discover() -> dict[str, ModuleType]:
-    names = [module.name for module in pkgutil.iter_modules(__path__)]
-    return {name: importlib.import_module(f"{__name__}.{name}") for name in names}
+    modules = pkgutil.walk_packages(__path__, f"{__name__}.")
+    names = [module.name for module in modules if not module.ispkg]
+    return {name.rpartition(".")[2]: importlib.import_module(name) for name in names}
 
 
 def summary(suite: ModuleType) -> str:

@@ -1,0 +1,1 @@
+"""The suites for tokenizers that are trained here."""
