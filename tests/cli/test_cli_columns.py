@@ -282,7 +282,10 @@ def test_duckdb_reads_the_same_types(run, value):
     assert run("chunk in.parquet -n 2 -o out.parquet")[0] == 0
     query = "select distinct typeof(v), v::text from '{}.parquet'"
     assert duckdb.sql(query.format("out")).fetchall() == duckdb.sql(query.format("in")).fetchall()
-    assert pl.read_parquet_schema("out.parquet")["v"] == pl.read_parquet_schema("in.parquet")["v"]
+    # Polars 1.30 nests DuckDB's own maps once too often.
+    if not (value.startswith("map") and pl.__version__ == "1.30.0"):
+        before, after = (pl.read_parquet_schema(f"{name}.parquet") for name in ("in", "out"))
+        assert after["v"] == before["v"]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ for call in {calls!r}:
     try:
         signal_soon(signal.SIGINT)
         try:
-            eval(call)
+            # An interrupt that leaves `eval` itself makes Python exit by SIGINT in the end.
+            eval("lambda: " + call)()
         finally:
             # Polars may leave the KeyboardInterrupt to the next line of Python.
             threading.Event().wait(0.05)

@@ -89,15 +89,17 @@ def _is_beyond_polars(kind: pa.DataType) -> bool:
     if pa.types.is_timestamp(kind):
         return _FIXED_OFFSET.fullmatch(kind.tz or "") is not None
     if pa.types.is_map(kind):
-        return kind.key_type not in (pa.string(), pa.large_string())
+        # A version without maps spells one as a list of its entries anyway.
+        return kind.key_type not in (pa.string(), pa.large_string()) or not hasattr(pl, "Map")
     return (
-        isinstance(kind, pa.BaseExtensionType | pa.DictionaryType)
+        isinstance(kind, pa.BaseExtensionType | pa.DictionaryType | pa.FixedSizeListType)
         or is_list_view(kind)
         or kind in (pa.date64(), pa.float16())
     )
 
 
 def _simpler(array: pa.Array) -> pa.Array:
+    import numpy as np
     import pyarrow as pa
 
     kind = array.type
@@ -112,6 +114,10 @@ def _simpler(array: pa.Array) -> pa.Array:
         return _simplified(array.dictionary_decode())
     if pa.types.is_timestamp(kind):
         return _with_offset(array)
+    if pa.types.is_fixed_size_list(kind):
+        items = array.values.slice(array.offset * kind.list_size, len(array) * kind.list_size)
+        offsets = pa.array(np.arange(len(array) + 1) * kind.list_size)
+        return pa.LargeListArray.from_arrays(offsets, _simplified(items), mask=array.is_null())
     if pa.types.is_nested(kind):
         offsets, items = offsets_and_items(array)
         return pa.LargeListArray.from_arrays(offsets, _simplified(items), mask=array.is_null())
