@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from typing import NamedTuple
 
 Tiers = tuple[tuple[int, Decimal], ...]
 
 
-@dataclass(frozen=True)
-class PriceCard:
+class PriceCard(NamedTuple):
     """Prices in US dollars that are in force together.
 
     A card has one condition at most. With `start_date` it holds from that UTC day on. With `hours`

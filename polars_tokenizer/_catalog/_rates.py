@@ -1,9 +1,9 @@
 """The rate that a cost function applies: a snapshot's price, or the caller's own."""
 
 import math
-from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 from ._lookup import require_provider, require_provider_type
 from ._models import MODEL_REGISTRY_VERSION
@@ -11,8 +11,7 @@ from ._prices import CURRENCY, UNIT_TOKENS, price_info, require_batch, require_c
 from ._snapshots import snapshot_day
 
 
-@dataclass(frozen=True)
-class Rate:
+class Rate(NamedTuple):
     """Dollars per million tokens, and the constant fields of `estimate_cost_details` in order.
 
     `tiers` are pairs of threshold and price, thresholds ascending. A request whose input tokens
