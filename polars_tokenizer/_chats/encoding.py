@@ -19,7 +19,7 @@ from .._spec.stages import AddedToken, Stages
 from .._special import Allowed, allowed_names
 from .._text import mend_surrogates
 from .._tokenizer import Tokenizer
-from .encoding_spelled import FLAG, SPELLINGS, Spellings, flag_json, secret_digits, with_strings
+from .encoding_spelled import FLAG, SPELLINGS, Spellings, flag_json, secret_digits, with_changed
 from .masks import Span, TurnFinder
 from .masks_loops import mark_loops
 from .messages import BadChat, Message, Tools
@@ -113,10 +113,10 @@ class ChatEncoder:
             if role != "assistant" and role.strip().lower() in ("assistant", "gpt"):
                 raise BadChat(f"the role {role!r} must be spelled 'assistant'")
         try:
-            if spellings is None or not spellings.suspects((messages, tools)):
+            if spellings is None or not (suspects := spellings.suspects((messages, tools))):
                 return self._render_as_given(messages, tools, masks)
-            wholes = with_strings([messages, tools], spellings.flag_whole)
-            parts = with_strings([messages, tools], spellings.flag_all)
+            wholes = with_changed([messages, tools], suspects, spellings.flag_whole)
+            parts = with_changed([messages, tools], suspects, spellings.flag_all)
         except RecursionError:
             raise BadChat("the chat is nested too deeply") from None
         rendered = self._render_as_given(wholes[0], wholes[1], masks)

@@ -63,6 +63,12 @@ def with_strings(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def with_changed(value: Any, strings: list[str], change: Callable[[str], str]) -> Any:
+    """Like `with_strings` for some strings alone. If none changes, the value is not copied."""
+    changed = {each: new for each in strings if (new := change(each)) != each}
+    return with_strings(value, lambda each: changed.get(each, each)) if changed else value
+
+
 def _flagged(text: str, places: Iterable[int]) -> str:
     cuts = [0, *sorted(set(places)), len(text)]
     return FLAG.join(text[start:stop] for start, stop in pairwise(cuts))
@@ -82,13 +88,14 @@ class Spellings:
         self._first = re.compile(_any_of(sorted(firsts)))
         self._last = re.compile(_any_of(sorted(lasts)))
 
-    def suspects(self, value: Any) -> bool:
-        """Whether `flag_all` changes any string in a value."""
+    def suspects(self, value: Any) -> list[str]:
+        """The distinct strings in a value that `flag_all` changes."""
         strings = strings_in(value, [])
         joined = "".join(strings)
         if not any(edge in joined for edge in self._edges):
-            return False
-        return any(self._wholes(each) or self._parts(each) for each in set(strings))
+            return []
+        edged = {each for edge in self._edges for each in strings if edge in each}
+        return [each for each in edged if self._wholes(each) or self._parts(each)]
 
     def covers(self, text: bytes, flags: list[int]) -> bool:
         """Whether a token may be spelled over any of these bytes of UTF-8 text."""
