@@ -4,8 +4,11 @@ In a short row the errors of single words don't average out, so near a row's sta
 four bytes at an even offset, adds a correction. bench/fit_estimates.py writes the weights.
 """
 
+import mmap
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyObject_GetBuffer
 from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy, strcmp
+from libc.string cimport strcmp
 
 from ..base.compiler cimport load32
 from ..base.status cimport BAD_VALUE, fail
@@ -33,19 +36,19 @@ cdef enum:
 # Written once, on import, so that no call needs the GIL or a lock.
 cdef const char* names[TOKENIZERS]
 names[:] = [b"o200k_base", b"cl100k_base", b"p50k_base", b"r50k_base"]
-cdef int16_t tables[TOKENIZERS][WEIGHTS]
+# Mapped and never released, so that only a call that estimates reads them.
+cdef Py_buffer tables[TOKENIZERS]
 
 
 cdef int load_tables() except -1:
-    cdef bytes content
     cdef size_t i
     for i in range(TOKENIZERS):
         path = DATA / (names[i].decode("ascii") + ".weights")
-        with open(path, "rb") as file:
-            content = file.read()
-        if len(content) != WEIGHTS * sizeof(int16_t):
+        if path.stat().st_size != WEIGHTS * sizeof(int16_t):
             raise ImportError(f"{path} is damaged; reinstall the package")
-        memcpy(tables[i], <const char*>content, WEIGHTS * sizeof(int16_t))
+        with open(path, "rb") as file:
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        PyObject_GetBuffer(mapping, &tables[i], PyBUF_SIMPLE)
     return 0
 
 
@@ -57,7 +60,7 @@ cdef const int16_t* requested_weights(const Call* call) noexcept nogil:
     cdef size_t i
     for i in range(TOKENIZERS):
         if strcmp(name, names[i]) == 0:
-            return tables[i]
+            return <const int16_t*>tables[i].buf
     return NULL
 
 

@@ -2,10 +2,14 @@
 
 from libc.stdlib cimport calloc, free
 
-from ...base.compiler cimport highest_bit
+from ...base.compiler cimport highest_bit, prefetch
 from ...base.pages cimport pages_free, pages_new
 from ...base.unicode cimport CODE_POINTS
 from ...engine.vocabulary cimport words_of
+
+
+cdef enum:
+    PAIRS_AT_ONCE = 64
 
 
 cdef void add_pair(Merges* merges, uint32_t left, uint32_t right, uint32_t merged) noexcept nogil:
@@ -65,9 +69,11 @@ cdef int merges_start(
 cdef int merges_build(
     Merges* merges, const Vocabulary* vocabulary, bytes byte_ids, bytes characters, bytes triples
 ) except -1:
-    cdef size_t index, count = len(triples) // 12
+    cdef size_t index, first = 0, size, count = len(triples) // 12
     cdef const uint32_t* ids = words_of(triples)
     cdef uint32_t left, right
+    cdef uint32_t lefts[PAIRS_AT_ONCE]
+    cdef uint32_t rights[PAIRS_AT_ONCE]
     cdef uint32_t* symbol_of_id = <uint32_t*>calloc(vocabulary.size, sizeof(uint32_t))
     if symbol_of_id == NULL:
         raise MemoryError("no memory for the merge table")
@@ -75,15 +81,20 @@ cdef int merges_build(
         merges_start(merges, vocabulary, byte_ids, characters, count, symbol_of_id)
         for index in range(count):
             name_symbol(merges, symbol_of_id, merges.first_merged + index, ids[3 * index + 2])
-        for index in range(count):
-            left, right = ids[3 * index], ids[3 * index + 1]
-            if max(left, right) >= vocabulary.size or not (
-                symbol_of_id[left] and symbol_of_id[right]
-            ):
-                raise ValueError(f"a merge joins ids {left} and {right}, which nothing makes")
-            add_pair(
-                merges, symbol_of_id[left] - 1, symbol_of_id[right] - 1, merges.first_merged + index
-            )
+        # A group's buckets are all asked for before any is written.
+        while first < count:
+            size = min(count - first, <size_t>PAIRS_AT_ONCE)
+            for index in range(size):
+                left, right = ids[3 * (first + index)], ids[3 * (first + index) + 1]
+                if max(left, right) >= vocabulary.size or not (
+                    symbol_of_id[left] and symbol_of_id[right]
+                ):
+                    raise ValueError(f"a merge joins ids {left} and {right}, which nothing makes")
+                lefts[index], rights[index] = symbol_of_id[left] - 1, symbol_of_id[right] - 1
+                prefetch(home_bucket(merges, pair_of(lefts[index], rights[index])))
+            for index in range(size):
+                add_pair(merges, lefts[index], rights[index], merges.first_merged + first + index)
+            first += size
     finally:
         free(symbol_of_id)
     return 0

@@ -46,6 +46,9 @@ cdef inline size_t _bit(const uint8_t* bits, size_t index) noexcept nogil:
 cdef inline void seams_add_token(Seams* seams, const uint8_t* token, size_t size) noexcept nogil:
     """`token` must be padded, as in a `Vocabulary`."""
     cdef size_t at, unknown_byte
+    # Most tokens are short and ASCII, as is what follows them.
+    if size <= 16 and not (load64(token) | load64(token + 8)) & 0x8080808080808080ULL:
+        return
     for at in range(1, size):
         if token[at] < 0xE0 or not is_continuation(token[at - 1]):
             continue
