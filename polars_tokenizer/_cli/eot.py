@@ -1,7 +1,6 @@
 """The `eot` command: train a tokenizer, and encode, decode or measure with it."""
 
 import argparse
-import codecs
 import os
 import re
 import reprlib
@@ -177,8 +176,7 @@ def _documents(sources: list[Source]) -> Iterator[bytes]:
     """Yield each table's cells without the nulls, and each plain file's bytes."""
     for source in sources:
         with concerning(source.name):
-            is_utf8 = codecs.lookup(source.encoding).name == "utf-8"
-            if source.format == "text" and is_utf8 and not source.by_line:
+            if source.format == "text" and source.is_utf8 and not source.by_line:
                 with source.open() as stream:
                     check_appearance(source, stream, takes_any_bytes=True)
                     yield read_document(stream)

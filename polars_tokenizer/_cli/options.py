@@ -1,12 +1,11 @@
 """Options that commands share: how to read the files, and which tokenizer to use."""
 
 import argparse
-import errno
-import glob
-import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,9 @@ from polars_tokenizer import Tokenizer, get_tokenizer
 from polars_tokenizer._bundled import NAMES
 from polars_tokenizer._catalog import is_model
 
+from .files.folders import files_in, matching_files
 from .files.partitions import partition_keys
+from .files.progress import Progress
 from .files.reading import READERS, format_of
 from .files.source import CHAT_COLUMN, DEFAULT_COLUMN, STANDARD_INPUT, Source
 
@@ -27,7 +28,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="*",
         metavar="FILE",
-        help="a text file, a table, a glob, or - for standard input (default: standard input)",
+        help="a text file, a table, a folder, a glob, or - for standard input (the default)",
     )
     add_reading_options(parser)
 
@@ -68,6 +69,12 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         help="lines to skip at the top of a CSV or JSON Lines file, or with --lines",
     )
     group.add_argument("--lines", action="store_true", help="make each line of a text file a row")
+    group.add_argument(
+        "--bad-rows",
+        choices=("error", "skip"),
+        default="error",
+        help="what to do with a malformed line or invalid text (default: error)",
+    )
 
 
 def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source]:
@@ -76,14 +83,15 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
         raise ValueError("no input; name a file, or pipe text in")
     if names.count(STANDARD_INPUT) > 1:
         raise ValueError("standard input can be read only once")
-    files = [name for pattern in names or [STANDARD_INPUT] for name in _matches(pattern)]
     has_column = arguments.column is not None
     is_chat = getattr(arguments, "chat", False)
+    files = list(_files(arguments, names or [STANDARD_INPUT]))
+    progress = Progress(_total_size([name for name, _ in files]))
     default_column = CHAT_COLUMN if is_chat else DEFAULT_COLUMN
     sources = [
         Source(
             name=name,
-            format=arguments.format or format_of(Path(name), has_column=has_column or is_chat),
+            format=arguments.format or format_of(Path(name), has_column=is_data or has_column),
             column=default_column if arguments.column is None else arguments.column,
             separator=arguments.separator,
             encoding=arguments.encoding,
@@ -93,8 +101,12 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
             is_format_implied=arguments.format is None,
             partition_keys=keys,
             is_chat=is_chat,
+            skips_bad_rows=arguments.bad_rows == "skip",
+            progress=progress,
         )
-        for name, keys in zip(files, partition_keys(files), strict=True)
+        for (name, is_data), keys in zip(
+            files, partition_keys([name for name, _ in files]), strict=True
+        )
     ]
     first = "standard input" if sources[0].name == STANDARD_INPUT else sources[0].name
     formats = {source.format for source in sources}
@@ -123,15 +135,26 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
     return sources
 
 
-def _matches(pattern: str) -> list[str]:
-    """Expand a glob, which not every shell does. A file of that very name comes first."""
-    if os.path.lexists(pattern) or not re.search(r"[*?[]", pattern):
-        return [pattern]
-    found = glob.glob(pattern, recursive=True)  # noqa: PTH207, since Path.glob takes hidden files
-    files = sorted({name for name in found if not Path(name).is_dir()})
-    if not files:
-        raise FileNotFoundError(errno.ENOENT, "no file matches", pattern)
-    return files
+def _files(arguments: argparse.Namespace, names: list[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each file's name, and whether it is known to be data, so that JSON is a table."""
+    shards = getattr(arguments, "shards", None)
+    for name in names:
+        if name not in (STANDARD_INPUT, "") and Path(name).is_dir():
+            takes_all = arguments.format is not None or arguments.lines
+            yield from (
+                (file, True) for file in files_in(name, takes_all=takes_all, without=shards)
+            )
+        else:
+            is_data = shards is not None or getattr(arguments, "chat", False)
+            yield from ((file, is_data) for file in matching_files(name))
+
+
+def _total_size(names: list[str]) -> int | None:
+    """Return the bytes of the files, or None if one states no size."""
+    with suppress(OSError):
+        if all(name != STANDARD_INPUT and Path(name).is_file() for name in names):
+            return sum(Path(name).stat().st_size for name in names)
+    return None
 
 
 def add_tokenizer_options(parser: argparse.ArgumentParser, *, prices: bool = False) -> None:

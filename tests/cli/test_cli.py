@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import os
+import re
 import sys
 import threading
 from base64 import b64encode
@@ -16,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from polars_tokenizer._cli import main
-from polars_tokenizer._cli.files import batches, reading
+from polars_tokenizer._cli.files import batches, progress, reading
 from polars_tokenizer._cli.files.source import Source
 from support import run_python
 
@@ -215,10 +216,10 @@ def test_a_terminal_is_not_waited_on(count, monkeypatch):
 
 def test_a_terminal_shows_progress(count, total, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr(reading, "_PROGRESS_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
     status, out, err = count({"a.csv": table()})
     assert (status, out) == (0, f"{total} a.csv\n")
-    assert "a.csv:   0%" in err
+    assert re.match(r"\ra.csv: 100%, (\S+B) of \1, .+ ids/s, 00:00 left +\r +\r$", err)
 
 
 def test_a_rank_file_as_the_tokenizer(count):

@@ -48,9 +48,11 @@ def run(arguments: argparse.Namespace) -> int:
             for batch in read_tables(source, chats.other_columns(source)):
                 with after_rows(rows):
                     if source.is_chat:
-                        tokens += chats.total(batch, tokenizer)
+                        counted = chats.total(batch, tokenizer)
                     else:
-                        tokens += compute.total(batch.column(0), tokenizer, **special).as_py()
+                        counted = compute.total(batch.column(0), tokenizer, **special).as_py()
+                tokens += counted
+                source.progress.ids += counted
                 rows += batch.num_rows
                 null_rows += batch.column(0).null_count
         except USER_ERRORS as error:

@@ -6,7 +6,7 @@ import argparse
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from ..errors import PROGRAM, concerning
 from ..files.conforming import conformed
 from ..files.nesting import with_plain_layout
 from ..files.reading import read_all_columns, read_tables
-from ..files.source import Source
+from ..files.source import Source, total_notes
 from ..files.table_metadata import has_labelled_range, restated, with_ranges_as_columns
 from ..files.writing import STANDARD_OUTPUT, WRITERS, Writer, check_not_input, write_json_lines
 from ..options import (
@@ -104,26 +104,21 @@ class Rewrite:
             )
         same_rows = not repeats_rows and len(self.sources) == 1
         has_schema = writer is not write_json_lines
-        self._write(writer, self._tables(change, has_schema=has_schema, same_rows=same_rows))
-
-    def write_text(self, change: Change, writer: Writer) -> None:
-        """Write what `change` makes of the inputs' text alone."""
-        self._write(writer, self._texts(change))
+        batches = changed_tables(self.sources, change, has_schema=has_schema, same_rows=same_rows)
+        self._write(writer, batches)
 
     def summarize(self, figures: Mapping[str, int | str]) -> None:
         """Tell what the file holds, and what the readers noted.
 
         Rows on standard output speak for themselves, but not for what is missing from them.
         """
-        notes = sum((source.notes for source in self.sources), Counter[str]())
+        notes = total_notes(self.sources)
         if self.output == STANDARD_OUTPUT:
             missing = Counter(null_rows=int(figures.get("null_rows", 0))) + notes
             if missing:
                 print(f"{PROGRAM}: {_listed(missing)}", file=sys.stderr)
-        elif self.as_json:
-            print(json.dumps({"output": self.output, **figures, **notes}), flush=True)
         else:
-            print(f"{printable(self.output)}: {_listed({**figures, **notes})}", flush=True)
+            print_summary(self.output, {**figures, **notes}, as_json=self.as_json)
 
     def _write(self, writer: Writer, batches: Generator[pa.RecordBatch]) -> None:
         import pyarrow as pa
@@ -139,44 +134,61 @@ class Rewrite:
             except pa.ArrowException as error:
                 raise ValueError(f"{self.output}: {error}") from error
 
-    def _texts(self, change: Change) -> Generator[pa.RecordBatch]:
-        for source in self.sources:
-            with concerning(source.name):
-                yield from _changed(source, read_tables(source, ()), change)
 
-    def _tables(
-        self, change: Change, *, has_schema: bool, same_rows: bool
-    ) -> Generator[pa.RecordBatch]:
-        import pyarrow as pa
+def changed_texts(sources: Sequence[Source], change: Change) -> Generator[pa.RecordBatch]:
+    """Yield what `change` makes of the sources' text alone."""
+    for source in sources:
+        with concerning(_subject(source)):
+            yield from _changed(source, read_tables(source, ()), change)
 
-        schema = None
-        stores_index = False
 
-        def indexed(source: Source) -> Generator[pa.RecordBatch]:
-            nonlocal stores_index
-            rows = 0
-            for batch in read_all_columns(source):
-                if schema is None:
-                    stores_index = not same_rows and has_labelled_range(batch.schema)
-                yield with_ranges_as_columns(batch, rows) if stores_index else batch
-                rows += batch.num_rows
+def changed_tables(
+    sources: Sequence[Source], change: Change, *, has_schema: bool, same_rows: bool
+) -> Generator[pa.RecordBatch]:
+    """Yield what `change` makes of all their columns, for a format with a schema or without."""
+    import pyarrow as pa
 
-        def described(batch: pa.RecordBatch, text: int) -> Generator[pa.RecordBatch]:
-            name = batch.schema.names[text]
-            for changed in change(batch, text):
-                whole = restated(batch.schema, changed.schema, name, same_rows=same_rows)
-                yield pa.RecordBatch.from_arrays(changed.columns, schema=whole)
+    schema = None
+    stores_index = False
 
-        read, apply = (indexed, described) if has_schema else (read_all_columns, change)
-        for source in self.sources:
-            with concerning(source.name):
-                for batch in _changed(source, read(source), apply):
-                    # A file without rows may not know its columns, so it has no say in them.
-                    if batch.num_rows:
-                        schema = batch.schema if schema is None else schema
-                        yield conformed(batch, schema) if has_schema else batch
-        if schema is None:
-            yield batch
+    def indexed(source: Source) -> Generator[pa.RecordBatch]:
+        nonlocal stores_index
+        rows = source.first_row
+        for batch in read_all_columns(source):
+            if schema is None:
+                stores_index = not same_rows and has_labelled_range(batch.schema)
+            yield with_ranges_as_columns(batch, rows) if stores_index else batch
+            rows += batch.num_rows
+
+    def described(batch: pa.RecordBatch, text: int) -> Generator[pa.RecordBatch]:
+        name = batch.schema.names[text]
+        for changed in change(batch, text):
+            whole = restated(batch.schema, changed.schema, name, same_rows=same_rows)
+            yield pa.RecordBatch.from_arrays(changed.columns, schema=whole)
+
+    read, apply = (indexed, described) if has_schema else (read_all_columns, change)
+    for source in sources:
+        with concerning(_subject(source)):
+            for batch in _changed(source, read(source), apply):
+                # A file without rows may not know its columns, so it has no say in them.
+                if batch.num_rows:
+                    schema = batch.schema if schema is None else schema
+                    yield conformed(batch, schema) if has_schema else batch
+    if schema is None:
+        yield batch
+
+
+def print_summary(output: str, figures: Mapping[str, int | str], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"output": output, **figures}), flush=True)
+    else:
+        print(f"{printable(output)}: {_listed(figures)}", flush=True)
+
+
+def _subject(source: Source) -> str:
+    """A bad chat is named by its row, and a stretch of lines can't tell the rows before it."""
+    is_relative = source.is_chat and source.start and not source.first_row
+    return f"{source.name}, from byte {source.start}" if is_relative else source.name
 
 
 def _listed(figures: Mapping[str, int | str]) -> str:
@@ -186,7 +198,7 @@ def _listed(figures: Mapping[str, int | str]) -> str:
 def _changed(
     source: Source, batches: Iterable[pa.RecordBatch], change: Change
 ) -> Generator[pa.RecordBatch]:
-    rows = 0
+    rows = source.first_row
     for batch in batches:
         names = batch.schema.names
         ((name, times),) = Counter(names).most_common(1)

@@ -137,6 +137,8 @@ class _Summary:
         lines += ["", f"Counted with {label(self.tokenizer)}."]
         if blank := self.notes.get("blank_lines"):
             lines.append(f"Passed over {blank:,} blank line{'s' * (blank != 1)}.")
+        if skipped := self.notes.get("skipped_rows"):
+            lines.append(f"Skipped {skipped:,} bad row{'s' * (skipped != 1)}.")
         if self.price:
             tiers = "".join(
                 f", or ${dollars(price)} in a row of over {threshold:,}"

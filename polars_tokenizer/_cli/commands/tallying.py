@@ -50,7 +50,9 @@ class Tally:
         try:
             for batch in read_tables(source, [*self._by, *chats.other_columns(source)]):
                 with after_rows(rows):
-                    self._parts.append(tally(self._rows(batch), self.keys))
+                    measured = self._rows(batch)
+                self._parts.append(tally(measured, self.keys))
+                source.progress.ids += int(measured["tokens"].cast(pl.Int64).sum())
                 rows += batch.num_rows
                 self._unmerged_rows += self._parts[-1].height
                 # Waiting until the tally may have doubled keeps the time linear.

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
+from .nesting import with_plain_layout
 from .parquet_pages import read_sizes
 from .parquet_types import carried_schema, int96_unit
 from .sizing import divided, gathered
-from .source import Also, Source, seekable
+from .source import Also, Source, is_decoded, seekable
+from .stretches import row_group_start
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,13 +45,15 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
                 schema = carried_schema(file, *source.locate(all_names, ()))
             if not file.metadata.num_rows:
                 yield _without_rows(schema).select(positions)
-            for batch in _decode(stream, file, leaves):
+            text, rows = (source.locate(all_names, ())[0] if also is None else 0), source.first_row
+            for batch in _decode(stream, file, _row_groups(source, file.metadata), leaves):
                 if also is None:
                     batch = pa.RecordBatch.from_arrays(batch.columns, schema=schema)
                 elif source.is_chat:
                     batch = batch.select(names)
                 else:
                     batch = _with_text_as_bytes(batch.select(names))
+                batch, rows = _without_bad_text(source, batch, text, rows), rows + batch.num_rows
                 # The reader does not check that strings are UTF-8.
                 batch.validate(full=True)
                 yield from divided(batch)
@@ -56,7 +61,17 @@ def read_parquet(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Re
             raise ValueError(f"cannot be read as Parquet: {error}") from error
 
 
-def _decode(stream: BinaryIO, file: pq.ParquetFile, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+def _row_groups(source: Source, metadata: pq.FileMetaData) -> Iterator[int]:
+    for group in range(metadata.num_row_groups):
+        if source.stretch is None or (
+            source.stretch.start <= row_group_start(metadata, group) < source.stretch.stop
+        ):
+            yield group
+
+
+def _decode(
+    stream: BinaryIO, file: pq.ParquetFile, groups: Iterator[int], leaves: list[int]
+) -> Iterator[pa.RecordBatch]:
     """Read in steps that cannot be too large, and join those that turn out small."""
     import pyarrow as pa
 
@@ -66,7 +81,7 @@ def _decode(stream: BinaryIO, file: pq.ParquetFile, leaves: list[int]) -> Iterat
             yield batch
             file.reader.set_batch_size(next(sizes, batch.num_rows))
 
-    for group in range(file.num_row_groups):
+    for group in groups:
         for parts in gathered(steps(group)):
             yield from pa.Table.from_batches(parts).combine_chunks().to_batches()
 
@@ -85,10 +100,12 @@ def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Reco
             else:
                 batches = reader = pa.ipc.open_stream(stream)
             positions = source.locate(reader.schema.names, also)
-            is_empty = True
+            text = positions.index(source.locate(reader.schema.names, ())[0])
+            is_empty, rows = True, 0
             for whole in batches:
+                batch = _without_bad_text(source, whole.select(positions), text, rows)
+                rows += whole.num_rows
                 # The reader trusts the file's offsets and strings.
-                batch = whole.select(positions)
                 batch.validate(full=True)
                 if batch.num_rows:
                     is_empty = False
@@ -99,15 +116,41 @@ def read_arrow(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Reco
             raise ValueError(f"cannot be read as Arrow IPC: {error}") from error
 
 
-def _with_text_as_bytes(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Leave the first column's UTF-8 to the engine, which checks it five times as fast."""
+def _as_bytes(text: pa.Array) -> pa.Array:
+    """Return a column of strings as bytes, and any other as it is."""
     import pyarrow as pa
 
-    text = batch.column(0)
-    bytes_type = {"string": pa.binary(), "large_string": pa.large_binary()}.get(str(text.type))
-    if bytes_type is None:
+    types = {"string": pa.binary, "large_string": pa.large_binary, "string_view": pa.binary_view}
+    return text.view(types[str(text.type)]()) if str(text.type) in types else text
+
+
+def _with_text_as_bytes(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Leave the first column's UTF-8 to the engine, which checks it five times as fast."""
+    return batch.set_column(0, batch.schema.names[0], _as_bytes(batch.column(0)))
+
+
+def _without_bad_text(
+    source: Source, batch: pa.RecordBatch, text: int, rows_before: int
+) -> pa.RecordBatch:
+    """If the source skips bad rows, leave out those whose text is not UTF-8."""
+    import pyarrow as pa
+
+    if not source.skips_bad_rows:
         return batch
-    return batch.set_column(0, batch.schema.names[0], text.view(bytes_type))
+    raw = _as_bytes(batch.column(text))
+    if raw.type not in (pa.binary(), pa.large_binary(), pa.binary_view()):
+        return batch
+    checked = batch.set_column(text, batch.schema.names[text], raw)
+    checked.validate(full=True)
+    with suppress(pa.ArrowInvalid):
+        raw.cast(pa.large_string())
+        return batch
+    cells = (cell or b"" for cell in raw.to_pylist())
+    is_sound = [is_decoded(cell.decode(errors="surrogateescape")) for cell in cells]
+    for row, is_kept in enumerate(is_sound, rows_before):
+        if not is_kept:
+            source.bad_row(f"row {row} is not UTF-8 text")
+    return with_plain_layout(batch).filter(is_sound)
 
 
 def _without_rows(schema: pa.Schema) -> pa.RecordBatch:

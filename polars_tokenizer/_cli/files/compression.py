@@ -60,7 +60,9 @@ def _gzip_blocks(stream: BinaryIO) -> Iterator[bytes]:
 def _zstandard_blocks(stream: BinaryIO) -> Iterator[bytes]:
     import pyarrow as pa
 
-    with pa.CompressedInputStream(stream, "zstd") as archive:
+    # PyArrow closes the stream that it is given, and this one is the caller's.
+    borrowed = _BlockStream(iter(partial(stream.read, BLOCK_BYTES), b""))
+    with pa.CompressedInputStream(borrowed, "zstd") as archive:
         yield from iter(partial(archive.read, BLOCK_BYTES), b"")
 
 

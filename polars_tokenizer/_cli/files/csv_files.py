@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from .batches import Row, string_batches
 from .compression import content_suffix
-from .source import BYTE_ORDER_MARK, Also, Source
+from .source import BYTE_ORDER_MARK, Also, Source, is_decoded
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,9 +33,11 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
     separator = separator or ("\t" if content_suffix(source.path) == ".tsv" else ",")
     # An empty line in its place keeps the numbers of the others.
     rows = _numbered_rows(source, chain(["\n" if stated else first], lines), separator)
-    header = next((row for _, row in rows if not _is_blank(row)), None)
-    if header is None:
+    header_line, header = next(((line, row) for line, row in rows if not _is_blank(row)), (0, []))
+    if not header:
         raise ValueError("no header: the file is empty, or --skip-rows skips all of it")
+    if not all(map(is_decoded, header)):
+        raise source.encoding_error(f"line {header_line}")
     positions = source.locate(header, also, _header_advice(header, source.column, separator))
     # A spreadsheet may save empty columns after the last real one.
     unnamed = []
@@ -47,15 +49,19 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
         # A title that is the column's name passes for a header, until the real one follows it.
         may_be_title = sum(map(bool, header)) == 1 and not source.is_header_placed
         for line, row in rows:
+            if not is_decoded("".join(row)):
+                source.bad_text(f"line {line}")
+                continue
             if len(row) != len(header):
                 if _is_blank(row):
                     source.notes["blank_lines"] += 1
-                    continue
-                raise ValueError(
-                    f"line {line} has {len(row)} cells but the header has {len(header)}; quote "
-                    f"cells that hold {separator!r} or a line break, or pass --separator, or "
-                    f"{_TITLE_ADVICE}"
-                )
+                else:
+                    source.bad_row(
+                        f"line {line} has {len(row)} cells but the header has {len(header)}",
+                        f"quote cells that hold {separator!r} or a line break, or pass "
+                        f"--separator, or {_TITLE_ADVICE}",
+                    )
+                continue
             if may_be_title and source.column.casefold() in map(str.casefold, row):
                 raise ValueError(
                     f"line {line} repeats the header; pass --skip-rows {line - 1} if it is the "

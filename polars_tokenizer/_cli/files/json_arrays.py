@@ -15,15 +15,15 @@ _LONGEST_WORD = 16
 
 def array_items(
     text: TextIO, decoder: json.JSONDecoder, first_line: int
-) -> Iterator[tuple[int, object]]:
-    """Yield each item with the number of the line on which it starts."""
+) -> Iterator[tuple[int, object, str]]:
+    """Yield the number of the line on which each item starts, its value, and its text."""
     scanner = _Scanner(text, first_line)
     scanner.take(BYTE_ORDER_MARK)
     scanner.take("[")
     is_closed = scanner.take("]")
     while not is_closed:
         scanner.next_character()
-        yield scanner.line, scanner.value(decoder)
+        yield scanner.line, *scanner.value(decoder)
         is_closed = scanner.take("]")
         if not is_closed and not scanner.take(","):
             raise ValueError(f"line {scanner.line} is not JSON (expecting ',' or ']')")
@@ -55,7 +55,7 @@ class _Scanner:
         self._place += is_next
         return is_next
 
-    def value(self, decoder: json.JSONDecoder) -> object:
+    def value(self, decoder: json.JSONDecoder) -> tuple[object, str]:
         while True:
             try:
                 value, end = decoder.raw_decode(self._held, self._place)
@@ -65,8 +65,9 @@ class _Scanner:
                     continue
                 self._advance(error.pos)
                 raise ValueError(f"line {self.line} is not JSON ({error.msg})") from error
+            spelling = self._held[self._place : end]
             self._advance(end)
-            return value
+            return value, spelling
 
     def _advance(self, place: int) -> None:
         self.line += self._held.count("\n", self._place, place)

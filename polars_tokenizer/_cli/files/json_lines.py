@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO
 
 from .batches import Row, string_batches
-from .json_arrays import array_items
-from .source import BYTE_ORDER_MARK, Also, Source, find_column, missing_column, seekable
+from .json_blocks import Lines, line_blocks, object_lines
+from .json_records import LineRecords, Record, cell, find_key, holds_array, spell, stream_records
+from .json_survey import MOST_KEYS, Survey, plain_type, value_kind
+from .sizing import divided
+from .source import Also, Source, missing_column, seekable
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,16 +22,8 @@ if TYPE_CHECKING:
 # The metadata of a field whose strings are JSON, because no plain type holds all of its values.
 HOLDS_JSON = {b"polars_tokenizer": b"json"}
 
-_MOST_KEYS = 10_000
-_CONTAINERS: dict[type, str] = {dict: "an object", list: "an array"}
-
-Record = dict[str, object]
-
-
-class _Number(str):
-    """A number as it is written: exporters drop the quotes from text that looks numeric."""
-
-    __slots__ = ()
+Records = Iterable[tuple[int, Record]]
+_NEGATIVE_ZERO = re.compile(rb":\s*-0[\s,}]")
 
 
 def read_json_lines(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.RecordBatch]:
@@ -36,212 +31,172 @@ def read_json_lines(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa
         if also is None:
             yield from _read_all_keys(source, stream)
         else:
-            yield from string_batches([source.column, *also], _named_values(source, stream, also))
+            yield from _NamedKeys(source, also).read(stream)
     except RecursionError as error:
         raise ValueError("a value is nested too deeply") from error
 
 
-def _named_values(source: Source, stream: BinaryIO, also: Sequence[str]) -> Iterator[Row]:
-    """Yield the values of the text's key and the other keys, all as text."""
-    columns = [source.column, *also]
-    unseen = {source.column, *(column for column in also if not source.may_lack(column))}
-    keys: dict[str, None] = {}
-    line = 0
-    for line, record in _records(source, stream):
-        found = [_find_key(column, record) for column in columns]
-        if unseen:
-            unseen.difference_update(
-                column for column, key in zip(columns, found, strict=True) if key is not None
-            )
-            if len(keys) < _MOST_KEYS:
-                keys.update(dict.fromkeys(record))
-        row = [_text(source, record, found[0], line)]
-        row.extend(None if key is None else _spell(record[key]) for key in found[1:])
-        yield row
-    for column in columns:
-        if line and column in unseen:
+def _batches(
+    source: Source,
+    stream: BinaryIO,
+    natively: Callable[[Lines], pa.RecordBatch | None],
+    in_python: Callable[[Records], Iterable[pa.RecordBatch]],
+) -> Iterator[pa.RecordBatch]:
+    """Read each block natively, or in Python where that gives None."""
+    if source.is_chat or not source.is_utf8 or holds_array(source, stream):
+        yield from in_python(stream_records(source, stream))
+        return
+    records, is_empty = LineRecords(source), True
+    for block in line_blocks(stream, source.skip_rows):
+        is_empty, lines = False, object_lines(block)
+        if lines is not None and (batch := natively(lines)) is not None:
+            records.line += lines.line_count
+            source.notes["blank_lines"] += lines.blank_count
+            yield from divided(batch)
+        else:
+            text = io.TextIOWrapper(io.BytesIO(block), "utf-8", "surrogateescape", newline="")
+            yield from in_python(records.of(text))
+    if is_empty:
+        yield from in_python(())
+
+
+def _is_elsewhere(source: Source, column: str) -> bool:
+    """Tell if a key that a stretch lacks is in another part of its file."""
+    if source.stretch is None:
+        return False
+    whole = replace(source.unnoted(), stretch=None, skips_bad_rows=True)
+    with whole.open() as stream:
+        records = stream_records(whole, stream)
+        return any(find_key(column, record) is not None for _, record in records)
+
+
+class _NamedKeys:
+    """Reads the text's key and some others, all as text."""
+
+    def __init__(self, source: Source, also: Sequence[str]) -> None:
+        self._source = source
+        self._columns = [source.column, *also]
+        self._unseen = {source.column, *(name for name in also if not source.may_lack(name))}
+        # The file's keys, for a message. None until a record has been read.
+        self._keys: dict[str, None] | None = None
+
+    def read(self, stream: BinaryIO) -> Iterator[pa.RecordBatch]:
+        source = self._source
+        yield from _batches(source, stream, self._natively, self._in_python)
+        for column in self._columns:
+            if self._keys is None or column not in self._unseen or _is_elsewhere(source, column):
+                continue
             if column == source.column:
-                raise missing_column(column, list(keys), "pass --column")
-            raise source.missing_other_column(column, list(keys))
+                raise missing_column(column, list(self._keys), "pass --column")
+            raise source.missing_other_column(column, list(self._keys))
+
+    def _in_python(self, records: Records) -> Iterator[pa.RecordBatch]:
+        return string_batches(self._columns, (self._row(record) for _, record in records))
+
+    def _row(self, record: Record) -> Row:
+        if self._unseen:
+            self._unseen -= {name for name in self._unseen if find_key(name, record) is not None}
+            self._keys = self._keys or {}
+            if len(self._keys) < MOST_KEYS:
+                self._keys.update(dict.fromkeys(record))
+        return [cell(column, record) for column in self._columns]
+
+    def _natively(self, lines: Lines) -> pa.RecordBatch | None:
+        """The first line tells which of the other keys hold numbers or Booleans."""
+        import pyarrow as pa
+
+        try:
+            first = lines.record(0)
+            types = {name: _exact_type(first.get(name), lines) for name in self._columns[1:]}
+            types[self._source.column] = pa.large_string()
+            if (parsed := lines.parse(pa.schema(types), has_other_keys=True)) is None:
+                return None
+            columns = [parsed.column(name) for name in self._columns]
+            # A line that seems to lack a key may spell it in another case.
+            for name, column in zip(self._columns, columns, strict=True):
+                if any(cell(name, lines.record(row)) is not None for row in _null_rows(column)):
+                    return None
+                if column.null_count < len(column):
+                    self._unseen.discard(name)
+        except (ValueError, RecursionError):
+            return None
+        if self._unseen:
+            return None
+        text = pa.large_string()
+        columns = [column if column.type == text else column.cast(text) for column in columns]
+        return pa.RecordBatch.from_arrays(columns, names=self._columns)
+
+
+def _null_rows(column: pa.Array) -> list[int]:
+    if not column.null_count:
+        return []
+
+    import pyarrow.compute as pc
+
+    return list(pc.indices_nonzero(column.is_null()).to_pylist())
+
+
+def _exact_type(value: object, lines: Lines) -> pa.DataType:
+    """Return a type for values like this one from which their spelling can be had back."""
+    import pyarrow as pa
+
+    kind = value_kind(value)
+    if kind == "bool" or (kind in ("int", "long") and not _NEGATIVE_ZERO.search(lines.block)):
+        return plain_type({kind})
+    return pa.large_string()
 
 
 def _read_all_keys(source: Source, stream: BinaryIO) -> Iterator[pa.RecordBatch]:
     """Read the file twice, since its last line can add a column or change a column's type."""
-    # Only the second reading adds to the notes.
-    unnoted = replace(source, notes=Counter())
     with ExitStack() as stack:
         if source.compression and source.path.is_file():
             # Decompressing it twice spares the disk a copy.
-            text_key, kinds = _survey(unnoted, stack.enter_context(source.open()))
+            survey = _survey(source, stack.enter_context(source.open()))
         else:
             stream = stack.enter_context(seekable(stream))
             start = stream.tell()
-            text_key, kinds = _survey(unnoted, stream)
+            survey = _survey(source, stream)
             stream.seek(start)
-        yield from _typed_batches(source, stream, text_key, kinds)
+        yield from _typed_batches(source, stream, survey)
 
 
-def _typed_batches(
-    source: Source, file: BinaryIO, text_key: str, kinds: dict[str, set[str]]
-) -> Iterator[pa.RecordBatch]:
+def _survey(source: Source, stream: BinaryIO) -> Survey:
+    survey = Survey(source)
+
+    def in_python(records: Records) -> Iterable[pa.RecordBatch]:
+        for line, record in records:
+            survey.add(line, record)
+        return ()
+
+    # Only the second reading adds to the notes.
+    for _ in _batches(source.unnoted(), stream, survey.confirm, in_python):
+        pass
+    if survey.text_key is None and survey.kinds and not _is_elsewhere(source, source.column):
+        raise missing_column(source.column, list(survey.kinds), "pass --column")
+    survey.finish()
+    return survey
+
+
+def _typed_batches(source: Source, stream: BinaryIO, survey: Survey) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
-    types = {key: _plain_type(kinds[key]) for key in kinds}
+    types = survey.types()
 
-    def rows() -> Iterator[Row]:
-        for line, record in _records(source, file):
-            text = _text(source, record, _find_key(source.column, record), line)
-            yield [
-                text if key == text_key else _spell(record.get(key), as_json=plain is None)
-                for key, plain in types.items()
-            ]
+    def row(record: Record) -> Row:
+        return [
+            cell(source.column, record)
+            if key == survey.text_key
+            else spell(record.get(key), as_json=plain is None)
+            for key, plain in types.items()
+        ]
 
-    for batch in string_batches(list(types), rows()):
-        yield batch.cast(
-            pa.schema(
-                field.with_metadata(HOLDS_JSON) if plain is None else field.with_type(plain)
-                for field, plain in zip(batch.schema, types.values(), strict=True)
+    def in_python(records: Records) -> Iterator[pa.RecordBatch]:
+        for batch in string_batches(list(types), (row(record) for _, record in records)):
+            yield batch.cast(
+                pa.schema(
+                    field.with_metadata(HOLDS_JSON) if plain is None else field.with_type(plain)
+                    for field, plain in zip(batch.schema, types.values(), strict=True)
+                )
             )
-        )
 
-
-def _survey(source: Source, stream: BinaryIO) -> tuple[str, dict[str, set[str]]]:
-    """Return the text's key as first spelled, and for each key the kinds of its values."""
-    text_key = None
-    kinds: dict[str, set[str]] = {}
-    for line, record in _records(source, stream):
-        own_key = _find_key(source.column, record)
-        for key, value in record.items():
-            if key == own_key:
-                text_key = key if text_key is None else text_key
-                kinds.setdefault(text_key, set())
-            elif key == text_key:
-                raise ValueError(f"line {line} has both {key!r} and {own_key!r}; rename one")
-            else:
-                seen = kinds.setdefault(key, set())
-                if value is not None:
-                    seen.add(_kind(value))
-        if len(kinds) > _MOST_KEYS:
-            raise ValueError(f"line {line}: a table has at most {_MOST_KEYS} different keys")
-    if text_key is None:
-        if kinds:
-            raise missing_column(source.column, list(kinds), "pass --column")
-        return source.column, {source.column: set()}
-    if kinds[text_key]:
-        raise ValueError(f"{text_key!r} holds the text in some lines only; rename it in the others")
-    return text_key, kinds
-
-
-def _kind(value: object) -> str:
-    if not isinstance(value, _Number):
-        return type(value).__name__
-    if not value.removeprefix("-").isdigit():
-        return "float"
-    if len(value) < 16:
-        return "int"
-    return "long" if len(value) <= 20 and -(2**63) <= int(value) < 2**63 else "huge"
-
-
-def _plain_type(kinds: set[str]) -> pa.DataType | None:
-    """Return the type that holds values of all these kinds. A long is too long for a float."""
-    import pyarrow as pa
-
-    for held, plain in (
-        ({"str"}, pa.large_string()),
-        ({"bool"}, pa.bool_()),
-        ({"int", "long"}, pa.int64()),
-        ({"int", "float"}, pa.float64()),
-    ):
-        if kinds <= held:
-            return plain
-    return None
-
-
-def _find_key(column: str, record: Record) -> str | None:
-    if column in record:
-        return column
-    keys = list(record)
-    index = find_column(column, keys)
-    return None if index is None else keys[index]
-
-
-def _text(source: Source, record: Record, key: str | None, line: int) -> str | None:
-    value = None if key is None else record[key]
-    if value is None or isinstance(value, str):
-        return value
-    if source.is_chat and isinstance(value, list):
-        return _to_json(value)
-    kind = _CONTAINERS.get(type(value)) or json.dumps(value)
-    wanted = "a list of messages" if source.is_chat else "text"
-    raise ValueError(f"line {line}: {key!r} is {kind}, not {wanted}; pass another --column")
-
-
-def _spell(value: object, *, as_json: bool = False) -> str | None:
-    if value is None or (isinstance(value, str) and not as_json):
-        return value
-    return _to_json(value)
-
-
-def _to_json(value: object) -> str:
-    if isinstance(value, _Number):
-        return value
-    if isinstance(value, list):
-        return f"[{','.join(map(_to_json, value))}]"
-    if isinstance(value, dict):
-        members = (f"{_to_json(key)}:{_to_json(item)}" for key, item in value.items())
-        return f"{{{','.join(members)}}}"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _records(source: Source, stream: BinaryIO) -> Iterator[tuple[int, Record]]:
-    decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number)
-    if source.format != "json" or not source.first_text(stream).startswith("["):
-        yield from _line_records(source, stream, decoder)
-        return
-    with source.text(stream) as text:
-        for line, item in array_items(text, decoder, source.skip_rows + 1):
-            if not isinstance(item, dict):
-                raise ValueError(f"line {line} has an item that is not a JSON object")
-            yield line, item
-
-
-def _line_records(
-    source: Source, stream: BinaryIO, decoder: json.JSONDecoder
-) -> Iterator[tuple[int, Record]]:
-    lines = source.lines(stream)
-    for line, text in enumerate(lines, source.skip_rows + 1):
-        # Files that were joined carry a byte order mark at each seam.
-        text = text.removeprefix(BYTE_ORDER_MARK)
-        if not text or text.isspace():
-            source.notes["blank_lines"] += bool(text)
-            continue
-        try:
-            record = _decode_line(text, lines, decoder)
-        except (json.JSONDecodeError, RecursionError) as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else "nested too deeply"
-            raise ValueError(f"line {line} is not JSON ({cause}); {_advice(text)}") from error
-        if not isinstance(record, dict):
-            raise ValueError(f"line {line} is not a JSON object; {_advice(text)}")
-        yield line, record
-
-
-def _decode_line(text: str, following: Iterator[str], decoder: json.JSONDecoder) -> object:
-    """A carriage return alone ends a line after a whole value, and is white space within one."""
-    while True:
-        try:
-            return decoder.decode(text)
-        except json.JSONDecodeError as error:
-            rest = next(following, "") if error.pos == len(text) and text.endswith("\r") else ""
-            if not rest:
-                raise
-            text += rest
-
-
-def _advice(text: str) -> str:
-    if "\0" in text:
-        option = "--encoding, such as utf-16-le"
-    elif text.lstrip().startswith("["):
-        option = "--format json for one array of objects, or --skip-rows for a title"
-    else:
-        option = "--skip-rows for a title"
-    return f"write one object a line, or pass {option}"
+    return _batches(source, stream, lambda lines: survey.parse(lines, types), in_python)

@@ -6,7 +6,7 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -102,21 +102,18 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def with_partition_keys(
-    source: Source, also: Also, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def with_partition_keys(source: Source, also: Also, batch: pa.RecordBatch) -> pa.RecordBatch:
     """Add the keys that are wanted and that the file lacks, which `Source.locate` leaves out."""
-    for batch in batches:
-        if also is None:
-            for key in source.partition_keys:
-                if key.name in batch.schema.names:
-                    _compare(source, key, batch.column(batch.schema.names.index(key.name)))
-                else:
-                    batch = batch.append_column(key.name, _column(key, batch.num_rows))
-        for position, name in enumerate(also or (), 1):
-            if wanted := source.partition_key(name):
-                batch = _with_key_at(source, batch, position, wanted)
-        yield batch
+    if also is None:
+        for key in source.partition_keys:
+            if key.name in batch.schema.names:
+                _compare(source, key, batch.column(batch.schema.names.index(key.name)))
+            else:
+                batch = batch.append_column(key.name, _column(key, batch.num_rows))
+    for position, name in enumerate(also or (), 1):
+        if wanted := source.partition_key(name):
+            batch = _with_key_at(source, batch, position, wanted)
+    return batch
 
 
 def _with_key_at(

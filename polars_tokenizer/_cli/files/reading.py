@@ -8,14 +8,10 @@ from __future__ import annotations
 
 import io
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
-
-from polars_tokenizer._view import printable
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from .batches import string_batches
 from .columnar import read_arrow, read_parquet
@@ -24,13 +20,14 @@ from .csv_files import read_csv
 from .json_lines import read_json_lines
 from .lookalikes import check_appearance
 from .partitions import with_partition_keys
-from .source import BYTE_ORDER_MARK, Also, Source
+from .source import BYTE_ORDER_MARK, Also, Source, is_decoded
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+Item = TypeVar("Item")
+
 _DOCUMENT_LIMIT = 2 << 30
-_PROGRESS_DELAY_SECONDS = 0.5
 
 _FORMAT_BY_SUFFIX = {
     ".arrow": "arrow",
@@ -83,55 +80,45 @@ def read_document(stream: BinaryIO) -> bytes:
 
 def _read(source: Source, also: Also) -> Iterator[pa.RecordBatch]:
     try:
-        with (
-            source.open() as stream,
-            _progress(source.name, stream) as advance,
-            ThreadPoolExecutor(1) as thread,
-        ):
-            check_appearance(source, stream)
-            batches = READERS[source.format](source, stream, also)
+        with source.open_stored() as stored, ThreadPoolExecutor(1) as thread:
+            stream = source.unpacked(stored)
+            if not source.start:
+                check_appearance(source, stream)
+            batches = _placed(source, stored, READERS[source.format](source, stream, also))
             # The other readers hold the GIL, and a thread that waits on a pipe can't be stopped.
-            if source.format in ("parquet", "arrow") and stream.seekable():
+            if source.format in ("parquet", "arrow", "jsonl", "json") and stored.seekable():
                 batches = _read_ahead(batches, thread)
-            for batch in with_partition_keys(source, also, batches):
-                yield batch
-                advance(batch.num_rows)
+            done = source.start
+            for batch, place in batches:
+                yield with_partition_keys(source, also, batch)
+                source.progress.advance(source.name, place - done)
+                done = place
+            if stored.seekable():
+                end = source.stretch.stop if source.stretch else _size(stored)
+                source.progress.advance(source.name, max(end - done, 0))
     except UnicodeError as error:
-        raise ValueError(
-            f"not {source.encoding} text; pass --encoding with the one it was saved in, such as "
-            "windows-1252 or utf-16-le; if it isn't text, decompress it or pass --format"
-        ) from error
+        raise source.encoding_error() from error
+    finally:
+        source.progress.clear()
+    source.warn_of_skipped_rows()
 
 
-def _read_ahead(
-    batches: Iterator[pa.RecordBatch], thread: ThreadPoolExecutor
-) -> Iterator[pa.RecordBatch]:
-    """Decode the next batch on another thread while the caller works on this one."""
-    coming = thread.submit(next, batches, None)
-    while (batch := coming.result()) is not None:
-        coming = thread.submit(next, batches, None)
-        yield batch
+def _placed(
+    source: Source, stored: BinaryIO, batches: Iterator[pa.RecordBatch]
+) -> Iterator[tuple[pa.RecordBatch, int]]:
+    """Pair each batch with how far the file has been read. A pipe can only be guessed at."""
+    place = source.start
+    for batch in batches:
+        place = stored.tell() if stored.seekable() else place + batch.get_total_buffer_size()
+        yield batch, place
 
 
-@contextmanager
-def _progress(name: str, stream: BinaryIO) -> Iterator[Callable[[int], object]]:
-    """Give a function to call with each batch's rows. A terminal shows bytes, or a pipe's rows."""
-    if sys.stderr is None or not sys.stderr.isatty():
-        yield lambda rows: None
-        return
-
-    from tqdm import tqdm
-
-    size = _size(stream)
-    with tqdm(
-        desc=printable(name),
-        total=size or None,
-        unit="B" if size else " rows",
-        unit_scale=True,
-        delay=_PROGRESS_DELAY_SECONDS,
-        leave=False,
-    ) as bar:
-        yield lambda rows: bar.update(stream.tell() - bar.n if size else rows)
+def _read_ahead(items: Iterator[Item], thread: ThreadPoolExecutor) -> Iterator[Item]:
+    """Read the next item on another thread while the caller works on this one."""
+    coming = thread.submit(next, items, None)
+    while (item := coming.result()) is not None:
+        coming = thread.submit(next, items, None)
+        yield item
 
 
 def _size(stream: BinaryIO) -> int:
@@ -146,17 +133,24 @@ def _read_plain(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Rec
     """Read a text file as a table of its name and its text."""
     names = ["file", source.column]
     positions = source.locate(names, also)
-    texts: Iterable[str]
-    if source.by_line:
-        texts = (_without_line_end(line) for line in source.lines(stream, newline="\n") if line)
-    else:
-        texts = [read_document(stream).decode(source.encoding).removeprefix(BYTE_ORDER_MARK)]
+    texts = _text_lines(source, stream) if source.by_line else _whole_text(source, stream)
     batches = string_batches(names, ((source.name, text) for text in texts))
     return (batch.select(positions) for batch in batches)
 
 
-def _without_line_end(line: str) -> str:
-    return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
+def _text_lines(source: Source, stream: BinaryIO) -> Iterator[str]:
+    for number, line in enumerate(source.lines(stream, newline="\n"), source.skip_rows + 1):
+        if not is_decoded(line):
+            source.bad_text(source.line(number))
+        elif line:
+            yield line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
+
+
+def _whole_text(source: Source, stream: BinaryIO) -> Iterator[str]:
+    try:
+        yield read_document(stream).decode(source.encoding).removeprefix(BYTE_ORDER_MARK)
+    except UnicodeDecodeError as error:
+        source.bad_text(source.line(error.object.count(b"\n", 0, error.start) + 1))
 
 
 READERS: dict[str, Callable[[Source, BinaryIO, Also], Iterator[pa.RecordBatch]]] = {

@@ -1,18 +1,22 @@
 """A file to read and how to read it, with the steps that every format's reader shares."""
 
+import codecs
 import errno
 import io
 import shutil
 import sys
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
 from .compression import BLOCK_BYTES, compression_of, decompressed, head
+from .progress import Progress
+from .stretches import LineCounter, Stretch, StretchReader
 
 DEFAULT_COLUMN = "text"
 CHAT_COLUMN = "messages"
@@ -20,6 +24,7 @@ TOOLS_COLUMN = "tools"
 STANDARD_INPUT = "-"
 BYTE_ORDER_MARK = "\ufeff"
 _MOST_COLUMNS_LISTED = 40
+_MOST_SKIPS_LISTED = 100
 
 # The columns to read beside the text. None stands for all, in the file's order; otherwise the text
 # comes first.
@@ -52,8 +57,16 @@ class Source:
     partition_keys: tuple[PartitionKey, ...] = ()
     # Whether the column holds chats. Those in a JSON file are read as JSON text.
     is_chat: bool = False
+    skips_bad_rows: bool = False
+    # The part of the file to read, if not all of it.
+    stretch: Stretch | None = None
     # What the readers passed over, such as "blank_lines", for a command's summary.
     notes: Counter[str] = field(default_factory=Counter, compare=False)
+    # Where the first skipped rows are, and what is wrong with them.
+    skipped: list[str] = field(default_factory=list, compare=False)
+    # A command's sources share the first, and a file's stretches the second.
+    progress: Progress = field(default_factory=Progress, compare=False)
+    line_counter: LineCounter = field(default_factory=LineCounter, compare=False)
 
     @property
     def path(self) -> Path:
@@ -63,19 +76,51 @@ class Source:
     def compression(self) -> str | None:
         return compression_of(self.path)
 
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name == "utf-8"
+
+    @property
+    def start(self) -> int:
+        return self.stretch.start if self.stretch else 0
+
+    @property
+    def first_row(self) -> int:
+        return self.stretch.first_row if self.stretch else 0
+
+    def unnoted(self) -> "Source":
+        """Return the same source with notes of its own."""
+        return replace(self, notes=Counter(), skipped=[])
+
+    def part(self, stretch: Stretch) -> "Source":
+        skip_rows = 0 if stretch.start else self.skip_rows
+        return replace(self.unnoted(), stretch=stretch, skip_rows=skip_rows)
+
+    @contextmanager
+    def open_stored(self) -> Iterator[BinaryIO]:
+        """Give the bytes as they are stored. A stretch of Parquet needs the file's footer too."""
+        if self.name == STANDARD_INPUT:
+            yield standard_input()
+        elif self.stretch and self.format != "parquet":
+            with self.path.open("rb", 0) as file:
+                yield io.BufferedReader(StretchReader(file, self.stretch), BLOCK_BYTES)
+        else:
+            with self.path.open("rb", BLOCK_BYTES) as stream:
+                yield stream
+
+    def unpacked(self, stored: BinaryIO) -> BinaryIO:
+        return decompressed(stored, self.compression) if self.compression else stored
+
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Give the file's bytes, decompressed if its extension says so."""
-        if self.name == STANDARD_INPUT:
-            yield standard_input()
-        else:
-            with self.path.open("rb", BLOCK_BYTES) as stream:
-                yield decompressed(stream, self.compression) if self.compression else stream
+        with self.open_stored() as stored:
+            yield self.unpacked(stored)
 
     @contextmanager
     def text(self, stream: BinaryIO, newline: str = "") -> Iterator[TextIO]:
-        """Give the text below the skipped lines."""
-        text = io.TextIOWrapper(stream, self.encoding, newline=newline)
+        """Give the text below the skipped lines, which the reader must check with `is_decoded`."""
+        text = io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline=newline)
         try:
             for _ in range(self.skip_rows):
                 if not text.readline():
@@ -90,7 +135,7 @@ class Source:
         """Yield the lines below the skipped ones, each with its own line end."""
         with self.text(stream, newline) as text:
             if first := text.readline():
-                yield first if self.skip_rows else first.removeprefix(BYTE_ORDER_MARK)
+                yield first if self.skip_rows or self.start else first.removeprefix(BYTE_ORDER_MARK)
             # `yield from` would close the text, and the stream with it, if the caller stops early.
             for line in text:  # noqa: UP028
                 yield line
@@ -99,6 +144,39 @@ class Source:
         """Return how the text begins after skipped lines and white space, and consume nothing."""
         start = head(stream).decode(self.encoding, "ignore").removeprefix(BYTE_ORDER_MARK)
         return start.split("\n", min(self.skip_rows, len(start)))[-1].lstrip()
+
+    def line(self, number: int) -> str:
+        """Name a line of the file, given its number in what is read."""
+        return f"line {self.line_counter.lines_before(self.path, self.start) + number}"
+
+    def bad_row(self, cause: str, advice: str = "") -> None:
+        """Raise ValueError, or else take note that the reader leaves a row out."""
+        if not self.skips_bad_rows:
+            raise ValueError(f"{cause}; {advice}" if advice else cause)
+        self.notes["skipped_rows"] += 1
+        if len(self.skipped) < _MOST_SKIPS_LISTED:
+            self.skipped.append(cause)
+
+    def bad_text(self, place: str) -> None:
+        if not self.skips_bad_rows:
+            raise self.encoding_error(place)
+        self.bad_row(f"{place} is not {self.encoding} text")
+
+    def encoding_error(self, place: str | None = None) -> ValueError:
+        return ValueError(
+            f"not {self.encoding} text; pass --encoding with the one it was saved in, such as "
+            "windows-1252 or utf-16-le; if it isn't text, decompress it or pass --format"
+            + (f" (the first fault is in {place})" if place else "")
+        )
+
+    def warn_of_skipped_rows(self) -> None:
+        for cause in self.skipped:
+            warnings.warn(f"{self.name}: {cause}", stacklevel=1)
+        if count := self.notes["skipped_rows"]:
+            part = f" in bytes {self.start} to {self.stretch.stop}" if self.stretch else ""
+            listed = f"; the first {len(self.skipped)} are listed" * (count > len(self.skipped))
+            rows = f"{count:,} bad row{'s' * (count != 1)}"
+            warnings.warn(f"{self.name}: skipped {rows}{part}{listed}", stacklevel=1)
 
     def partition_key(self, column: str) -> PartitionKey | None:
         index = find_column(column, [key.name for key in self.partition_keys])
@@ -129,6 +207,14 @@ class Source:
     def missing_other_column(self, column: str, names: Sequence[str]) -> ValueError:
         keys = [key.name for key in self.partition_keys if key.name not in names]
         return missing_column(column, [*names, *keys], "name one of them")
+
+
+def is_decoded(text: str) -> bool:
+    """Tell if text from `Source.text` is free of the surrogates that stand for invalid bytes."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
 
 
 def total_notes(sources: Sequence[Source]) -> Counter[str]:

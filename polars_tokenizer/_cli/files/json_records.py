@@ -1,0 +1,143 @@
+"""Read JSON objects in Python. This is the authority on what a file holds, and on its faults."""
+
+import json
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from .json_arrays import array_items
+from .source import BYTE_ORDER_MARK, Source, find_column, is_decoded
+
+Record = dict[str, object]
+
+_CONTAINERS: dict[type, str] = {dict: "an object", list: "an array"}
+
+
+class Number(str):
+    """A number as it is written: exporters drop the quotes from text that looks numeric."""
+
+    __slots__ = ()
+
+
+DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+
+
+def holds_array(source: Source, stream: BinaryIO) -> bool:
+    is_whole = source.stretch is None
+    return source.format == "json" and is_whole and source.first_text(stream).startswith("[")
+
+
+def stream_records(source: Source, stream: BinaryIO) -> Iterator[tuple[int, Record]]:
+    """Yield each good record with its line, which `Source.line` names."""
+    if not holds_array(source, stream):
+        yield from LineRecords(source).of(source.lines(stream))
+        return
+    with source.text(stream) as text:
+        for line, item, spelling in array_items(text, DECODER, source.skip_rows + 1):
+            if not is_decoded(spelling):
+                source.bad_text(source.line(line))
+            elif not isinstance(item, dict):
+                source.bad_row(f"{source.line(line)} has an item that is not a JSON object")
+            elif _has_fit_text(source, item, line):
+                yield line, item
+
+
+class LineRecords:
+    """Reads a file's lines, some at a time. `line` is the last that has been read."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.line = source.skip_rows
+
+    def of(self, lines: Iterator[str]) -> Iterator[tuple[int, Record]]:
+        for text in lines:
+            self.line += 1
+            # Files that were joined carry a byte order mark at each seam.
+            text = text.removeprefix(BYTE_ORDER_MARK)
+            if not text or text.isspace():
+                self._source.notes["blank_lines"] += bool(text)
+            elif (record := self._record(text, lines)) is not None:
+                yield self.line, record
+
+    def _record(self, text: str, following: Iterator[str]) -> Record | None:
+        source, parts = self._source, [text]
+        try:
+            record, fault = _decode_line(parts, following), "is not a JSON object"
+        except json.JSONDecodeError as error:
+            record, fault = None, f"is not JSON ({error.msg})"
+        except RecursionError:
+            record, fault = None, "is not JSON (nested too deeply)"
+        if not all(map(is_decoded, parts)):
+            source.bad_text(source.line(self.line))
+        elif not isinstance(record, dict):
+            source.bad_row(f"{source.line(self.line)} {fault}", _advice(text))
+        elif _has_fit_text(source, record, self.line):
+            return record
+        return None
+
+
+def _decode_line(parts: list[str], following: Iterator[str]) -> object:
+    """A carriage return alone ends a line after a whole value, and is white space within one.
+
+    What is taken from `following` is added to `parts`.
+    """
+    while True:
+        text = "".join(parts)
+        try:
+            return DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            rest = next(following, "") if error.pos == len(text) and text.endswith("\r") else ""
+            if not rest:
+                raise
+            parts.append(rest)
+
+
+def _advice(text: str) -> str:
+    if "\0" in text:
+        option = "--encoding, such as utf-16-le"
+    elif text.lstrip().startswith("["):
+        option = "--format json for one array of objects, or --skip-rows for a title"
+    else:
+        option = "--skip-rows for a title"
+    return f"write one object a line, or pass {option}"
+
+
+def _has_fit_text(source: Source, record: Record, line: int) -> bool:
+    key = find_key(source.column, record)
+    value = None if key is None else record[key]
+    if value is None or isinstance(value, str) or (source.is_chat and isinstance(value, list)):
+        return True
+    kind = _CONTAINERS.get(type(value)) or json.dumps(value)
+    wanted = "a list of messages" if source.is_chat else "text"
+    source.bad_row(f"{source.line(line)}: {key!r} is {kind}, not {wanted}", "pass another --column")
+    return False
+
+
+def find_key(column: str, record: Record) -> str | None:
+    if column in record:
+        return column
+    keys = list(record)
+    index = find_column(column, keys)
+    return None if index is None else keys[index]
+
+
+def cell(column: str, record: Record) -> str | None:
+    """Return a column's value as text."""
+    key = find_key(column, record)
+    return None if key is None else spell(record[key])
+
+
+def spell(value: object, *, as_json: bool = False) -> str | None:
+    if value is None or (isinstance(value, str) and not as_json):
+        return value
+    return _to_json(value)
+
+
+def _to_json(value: object) -> str:
+    if isinstance(value, Number):
+        return value
+    if isinstance(value, list):
+        return f"[{','.join(map(_to_json, value))}]"
+    if isinstance(value, dict):
+        members = (f"{_to_json(key)}:{_to_json(item)}" for key, item in value.items())
+        return f"{{{','.join(members)}}}"
+    return json.dumps(value, ensure_ascii=False)
