@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,10 +13,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from polars_tokenizer import Tokenizer
+from polars_tokenizer._spec import BundledSpec
+
 from ..files.flat_ids import FlatArray, MegatronIndex, Offsets
 from ..files.source import Source
 from ..files.writing import write_parquet
 from ..shards.job import Job, Part
+from ..shards.manifest import TokenizerEntry
 from ..shards.plan import SUFFIXES
 from .encoder import Encoder
 from .rewriting import changed_tables
@@ -49,8 +54,6 @@ def write_shards(
     arguments: argparse.Namespace, sources: list[Source], encoder: Encoder
 ) -> dict[str, int | str]:
     """Return the figures for a summary."""
-    from polars_tokenizer._spec.encoding import digest
-
     if not arguments.shards:
         raise ValueError("--shards is empty; name a folder")
     options = _options(arguments, sources[0], encoder)
@@ -67,12 +70,20 @@ def write_shards(
             encoder.write_flat([source], FlatArray(files[0], dtype, has_header=to == "npy"), index)
         return encoder.figures - before
 
-    name, spec = encoder.tokenizer.name, encoder.tokenizer._spec
-    folder = Path(arguments.shards)
-    job = Job(folder, sources, {"name": name, "digest": digest(spec)}, options, dtype.name)
+    job = Job(Path(arguments.shards), sources, _identity(encoder.tokenizer), options, dtype.name)
     totals = job.run(write, arguments.part)
     always = ("shards", "rows", "null_rows", "ids")
     return {key: n for key, n in totals.items() if n or key in always} | {"dtype": dtype.name}
+
+
+def _identity(tokenizer: Tokenizer) -> TokenizerEntry:
+    """A bundled tokenizer is stored as its name, whose ids never change."""
+    from polars_tokenizer._spec.encoding import digest
+
+    spec = tokenizer._spec
+    if isinstance(spec, BundledSpec):
+        return {"name": tokenizer.name, "digest": hashlib.sha256(spec.name.encode()).hexdigest()}
+    return {"name": tokenizer.name, "digest": digest(spec)}
 
 
 def _options(arguments: argparse.Namespace, source: Source, encoder: Encoder) -> dict[str, Any]:

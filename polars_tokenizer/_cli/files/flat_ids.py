@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import struct
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from . import batches as limits
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _MEGATRON_HEADER = struct.Struct("<9sQBQQ")
 _MEGATRON_TYPE_CODES = {"uint16": 8, "int32": 4}
 _ROWS_AT_ONCE = 1 << 20
+_EAGER_BYTES = 1 << 16
 
 
 class Index(Protocol):
@@ -37,7 +40,12 @@ class FlatArray:
         self.finish()
 
     def add(self, values: NDArray[Any]) -> None:
-        self._file.write(values.astype(self._dtype, copy=False).data)
+        size = self._file.write(values.astype(self._dtype, copy=False).data)
+        if size >= _EAGER_BYTES and hasattr(os, "posix_fadvise"):
+            # On Linux this starts writing them to disk, so that the sync at the end is short.
+            with suppress(OSError):
+                start = self._file.tell() - size
+                os.posix_fadvise(self._file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
         self._length += len(values)
 
     def finish(self) -> None:

@@ -8,58 +8,63 @@ there are also as many rows as lines, each line is one object.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from io import BufferedIOBase
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+
+from polars_tokenizer._native.base.parallel import thread_limit
+from polars_tokenizer._native.line_scan import find_object_lines, is_utf8
 
 from . import batches as limits
 from .json_records import DECODER, Record
 
 if TYPE_CHECKING:
-    import numpy as np
     import pyarrow as pa
-    from numpy.typing import NDArray
 
-# A file's first block is read in Python, to learn its keys.
+# Blocks start small, since the first may have to be read in Python to learn the keys.
 _FIRST_BLOCK_BYTES = 1 << 14
 # PyArrow's sizes have 32 bits.
 _LARGEST_BLOCK_BYTES = 1 << 30
+_PART_BYTES = 1 << 20
 # A row takes memory for each column, although its line may lack the key.
 _MOST_CELLS = 1 << 22
-_LINE_FEED, _RETURN, _OPEN, _CLOSE = b"\n\r{}"
 
 
-def line_blocks(stream: BinaryIO, title_lines: int) -> Iterator[bytes]:
-    """Yield the lines below the title in blocks, whose ends depend on the bytes alone."""
+def line_blocks(stream: BinaryIO, title_lines: int) -> Iterator[memoryview]:
+    """Yield the lines below the title in blocks, whose ends depend on the bytes alone.
+
+    A block is overwritten by the next.
+    """
     for block in _whole_lines(stream):
         if title_lines:
-            lines = block.splitlines(keepends=True)
-            block, title_lines = b"".join(lines[title_lines:]), max(title_lines - len(lines), 0)
+            title = bytes(block).splitlines(keepends=True)[:title_lines]
+            block, title_lines = block[sum(map(len, title)) :], title_lines - len(title)
         if block:
             yield block
 
 
-def _whole_lines(stream: BinaryIO) -> Iterator[bytes]:
-    held: list[bytes | memoryview] = []
+def _whole_lines(stream: BinaryIO) -> Iterator[memoryview]:
     largest = max(limits.BATCH_BYTES // 2, 1)
-    size = min(_FIRST_BLOCK_BYTES, largest)
-    while read := stream.read(size):
-        size = min(8 * size, largest)
-        end = read.rfind(b"\n") + 1
-        if not end and (joint := read.rfind(b"}\r{")) >= 0:
+    buffer, held = bytearray(min(_FIRST_BLOCK_BYTES, largest)), 0
+    while size := cast(BufferedIOBase, stream).readinto(memoryview(buffer)[held:]):
+        held += size
+        end = buffer.rfind(b"\n", 0, held) + 1
+        if not end and (joint := buffer.rfind(b"}\r{", 0, held)) >= 0:
             end = joint + 2
-        if end:
-            yield b"".join([*held, memoryview(read)[:end]])
-            held = []
-        held.append(read[end:])
-    yield b"".join(held)
+        yield memoryview(buffer)[:end]
+        rest, held = buffer[end:held], held - end
+        wanted = max(min(8 * len(buffer), largest), 2 * held)
+        if wanted != len(buffer):
+            buffer = bytearray(wanted)
+        buffer[:held] = rest
+    yield memoryview(buffer)[:held]
 
 
 class Lines(NamedTuple):
     """A block whose lines are empty, or look like one object each."""
 
-    block: bytes
+    block: memoryview
     # Of the lines that are not empty.
-    starts: NDArray[np.intp]
-    stops: NDArray[np.intp]
+    starts: memoryview
     blank_count: int
 
     @property
@@ -68,58 +73,42 @@ class Lines(NamedTuple):
 
     def record(self, row: int) -> Record:
         """Raises ValueError or RecursionError if the line is no JSON."""
-        record: Record = DECODER.decode(self.block[self.starts[row] : self.stops[row]].decode())
+        stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
+        record: Record = DECODER.decode(str(self.block[self.starts[row] : stop], "utf-8"))
         return record
 
     def parse(self, schema: pa.Schema, *, has_other_keys: bool) -> pa.RecordBatch | None:
         """Return the columns, or None if a line or a value is not as expected."""
+        import numpy as np
         import pyarrow as pa
         import pyarrow.json
 
         if len(self.starts) * len(schema) > _MOST_CELLS:
             return None
-        reading = pa.json.ReadOptions(use_threads=False, block_size=len(self.block) + 1)
+        # PyArrow's threads each take a part, which must be longer than any line.
+        longest = np.diff(self.starts, prepend=0, append=len(self.block)).max()
+        has_threads = thread_limit() > 1
+        part = max(int(longest), _PART_BYTES) if has_threads else len(self.block)
+        reading = pa.json.ReadOptions(use_threads=has_threads, block_size=part + 1)
         parsing = pa.json.ParseOptions(
             explicit_schema=schema,
             unexpected_field_behavior="ignore" if has_other_keys else "error",
         )
         try:
             table = pa.json.read_json(pa.BufferReader(self.block), reading, parsing)
-            # An escape can spell a lone surrogate.
-            table.validate(full=True)
         except pa.ArrowException:
             return None
         if table.num_rows != len(self.starts):
             return None
-        return table.combine_chunks().to_batches()[0]
+        batch = table.combine_chunks().to_batches()[0]
+        # An escape can spell a lone surrogate, which some releases of PyArrow let through.
+        texts = (column.buffers()[2] for column in batch.columns if column.type == "large_string")
+        return batch if all(is_utf8(memoryview(text)) for text in texts if text) else None
 
 
-def object_lines(block: bytes) -> Lines | None:
+def object_lines(block: memoryview) -> Lines | None:
     """Find a block's lines. None if it has no object, any other line, or invalid UTF-8."""
-    import numpy as np
-
-    data = np.frombuffer(block, np.uint8)
-    if len(data) > _LARGEST_BLOCK_BYTES or (data.max() > 127 and not _is_utf8(block)):
+    found = find_object_lines(block) if len(block) <= _LARGEST_BLOCK_BYTES else None
+    if found is None or not found[0]:
         return None
-    stops = np.flatnonzero(data == _LINE_FEED)
-    if not block.endswith(b"\n"):
-        stops = np.append(stops, len(data))
-    starts = np.append(0, stops[:-1] + 1)
-    stops -= (stops > starts) & (data[stops - 1] == _RETURN)
-    is_filled = stops > starts
-    starts, stops = starts[is_filled], stops[is_filled]
-    if not (len(starts) and np.all((data[starts] == _OPEN) & (data[stops - 1] == _CLOSE))):
-        return None
-    return Lines(block, starts, stops, len(is_filled) - len(starts))
-
-
-def _is_utf8(block: bytes) -> bool:
-    import numpy as np
-    import pyarrow as pa
-
-    buffers = [None, pa.py_buffer(np.array([0, len(block)], np.int64)), pa.py_buffer(block)]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+    return Lines(block, memoryview(found[0]).cast("q"), found[1])

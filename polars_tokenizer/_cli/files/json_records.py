@@ -1,7 +1,7 @@
 """Read JSON objects in Python. This is the authority on what a file holds, and on its faults."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from .json_arrays import array_items
@@ -47,23 +47,30 @@ class LineRecords:
     def __init__(self, source: Source) -> None:
         self._source = source
         self.line = source.skip_rows
+        # Lines that were taken for the rest of a bad one, last first.
+        self._put_back: list[str] = []
 
     def of(self, lines: Iterator[str]) -> Iterator[tuple[int, Record]]:
-        for text in lines:
+        def take() -> str:
+            return self._put_back.pop() if self._put_back else next(lines, "")
+
+        for text in iter(take, ""):
             self.line += 1
             # Files that were joined carry a byte order mark at each seam.
             text = text.removeprefix(BYTE_ORDER_MARK)
             if not text or text.isspace():
                 self._source.notes["blank_lines"] += bool(text)
-            elif (record := self._record(text, lines)) is not None:
+            elif (record := self._record(text, take)) is not None:
                 yield self.line, record
 
-    def _record(self, text: str, following: Iterator[str]) -> Record | None:
+    def _record(self, text: str, take: Callable[[], str]) -> Record | None:
         source, parts = self._source, [text]
         try:
-            record, fault = _decode_line(parts, following), "is not a JSON object"
+            record, fault = _decode_line(parts, take), "is not a JSON object"
         except json.JSONDecodeError as error:
             record, fault = None, f"is not JSON ({error.msg})"
+            self._put_back += reversed(parts[1:])
+            del parts[1:]
         except RecursionError:
             record, fault = None, "is not JSON (nested too deeply)"
         if not all(map(is_decoded, parts)):
@@ -75,17 +82,17 @@ class LineRecords:
         return None
 
 
-def _decode_line(parts: list[str], following: Iterator[str]) -> object:
+def _decode_line(parts: list[str], take: Callable[[], str]) -> object:
     """A carriage return alone ends a line after a whole value, and is white space within one.
 
-    What is taken from `following` is added to `parts`.
+    The lines that it takes are added to `parts`.
     """
     while True:
         text = "".join(parts)
         try:
             return DECODER.decode(text)
         except json.JSONDecodeError as error:
-            rest = next(following, "") if error.pos == len(text) and text.endswith("\r") else ""
+            rest = take() if error.pos == len(text) and text.endswith("\r") else ""
             if not rest:
                 raise
             parts.append(rest)
