@@ -25,20 +25,21 @@ nav:
   - Home: index.md
   - Start:
       - Installing: installing.md
-      - Getting started: getting-started.md
       - Migrating: migrating.md
-  - Guides:
-      - Recipes: recipes.md
-      - Pricing a usage log: pricing.md
-      - Inspecting tokens: inspecting.md
-      - Open tokenizers: open-tokenizers.md
+  - Jobs:
+      - Counting and pricing: counting.md
+      - Retrieval: retrieval.md
       - Fine-tuning: fine-tuning.md
-      - Training: training.md
-      - Other engines: other-engines.md
+      - Pretraining: pretraining.md
+      - Training a tokenizer: training.md
+  - Your models and tools:
+      - Open tokenizers: open-tokenizers.md
+      - PyArrow, pandas and DuckDB: other-engines.md
       - Spark: spark.md
   - Reference:
       - API: api.md
       - Command line: command-line.md
+      - Inspecting text: inspecting.md
       - Providers and prices: providers.md
       - Estimates: estimates.md
       - Model files: model-files.md

@@ -80,7 +80,7 @@ def test_open_tokenizers(name, open_tokenizer_file):
 
 def test_open_minilm_gives_the_same_vectors(open_tokenizer_file, tmp_path, monkeypatch):
     oracle = tokenizers.Tokenizer.from_file(str(open_tokenizer_file("minilm")))
-    page, recipe = ROOT / "docs" / "recipes.md", {}
+    page, recipe = ROOT / "docs" / "retrieval.md", {}
     monkeypatch.chdir(tmp_path)
     run_examples(page, examples(page, downloads=True), recipe)
     texts = recipe["passages"]["text"].to_list()

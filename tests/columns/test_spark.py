@@ -1,11 +1,17 @@
 """The session and the functions of docs/spark.md, in Spark's worker processes."""
 
+import gzip
+import json
 import os
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
+from commands import contents
 from manual import examples, run_examples
 from support import ROOT
 
@@ -71,3 +77,24 @@ def test_workers_are_other_processes_with_one_thread(recipe, frame):
     processes, limits = map(set, zip(*evaluate(frame, worker), strict=True))
     assert os.getpid() not in processes
     assert limits == {1}
+
+
+def test_tasks_make_every_shard(recipe, tiktoken_encoding):
+    shards, encoding = Path(recipe.shards_folder), tiktoken_encoding("o200k_base")
+    finished = contents(shards)
+    texts = [
+        json.loads(line)["text"]
+        for path in sorted(Path(recipe.corpus_folder).glob("part-*"))
+        for line in gzip.decompress(path.read_bytes()).splitlines()
+    ]
+    assert sorted(texts) == sorted(recipe.corpus)
+    ids = np.concatenate([np.load(path) for path in sorted(shards.glob("*[0-9].npy"))])
+    assert ids.tolist() == [
+        token for text in texts for token in [*encoding.encode_ordinary(text), encoding.eot_token]
+    ]
+
+    shutil.rmtree(shards)
+    encode = recipe.encode
+    recipe.spark.range(3, numPartitions=3).foreach(lambda row: encode("--part", f"{row.id}/3"))
+    del finished["manifest.json"]
+    assert {path.name: path.read_bytes() for path in shards.glob("shard-*")} == finished
