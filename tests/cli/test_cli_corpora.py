@@ -14,7 +14,9 @@ import pytest
 from commands import command, refusal, summary
 from commands import json_lines as lines_of
 from polars_tokenizer._cli import main
-from polars_tokenizer._cli.files import batches, json_lines, json_records, progress
+from polars_tokenizer._cli.files import batches, progress
+from polars_tokenizer._cli.files.json import lines as json_lines
+from polars_tokenizer._cli.files.json import records as json_records
 from polars_tokenizer._cli.files.reading import read_all_columns, read_tables
 from polars_tokenizer._cli.files.source import Source
 

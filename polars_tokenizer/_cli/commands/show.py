@@ -21,7 +21,7 @@ from polars_tokenizer._view import TokenView
 from ..display.masks import MaskView, mask_view
 from ..errors import PROGRAM, concerning
 from ..files.batches import string_batches
-from ..files.json_lines import read_json_lines
+from ..files.json.lines import read_json_lines
 from ..files.reading import format_of, read_tables, read_text
 from ..files.source import CHAT_COLUMN, DEFAULT_COLUMN, STANDARD_INPUT, TOOLS_COLUMN, Source
 from ..options import (

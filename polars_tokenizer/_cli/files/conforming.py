@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .json_lines import HOLDS_JSON
+from .json.lines import HOLDS_JSON
 from .table_metadata import pandas_types
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from .batches import string_batches
 from .columnar import read_arrow, read_parquet
 from .compression import content_suffix
 from .csv_files import read_csv
-from .json_lines import read_json_lines
+from .json.lines import read_json_lines
 from .lookalikes import check_appearance
 from .partitions import with_partition_keys
 from .source import BYTE_ORDER_MARK, Also, Source, is_decoded

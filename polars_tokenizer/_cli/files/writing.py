@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 import polars as pl
 
 from .dictionaries import with_shared_dictionaries
-from .json_values import json_values
+from .json.values import json_values
 from .parquet_types import without_notes, writer_options
 from .sizing import gathered
 from .source import STANDARD_INPUT

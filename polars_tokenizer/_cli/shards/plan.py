@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import concerning
-from ..files.json_records import holds_array
+from ..files.json.records import holds_array
 from ..files.source import STANDARD_INPUT, Source
 from ..files.stretches import Stretch, line_stretches, row_group_stretches
 

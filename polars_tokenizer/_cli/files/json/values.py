@@ -8,8 +8,8 @@ from uuid import UUID
 
 import polars as pl
 
-from .json_lines import HOLDS_JSON
-from .nesting import is_list_view, offsets_and_items, replace_parts, types_within
+from ..nesting import is_list_view, offsets_and_items, replace_parts, types_within
+from .lines import HOLDS_JSON
 
 if TYPE_CHECKING:
     import pyarrow as pa

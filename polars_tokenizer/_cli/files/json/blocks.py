@@ -1,4 +1,4 @@
-"""Read blocks of JSON Lines with PyArrow, but only where it is sure to agree with `json_records`.
+"""Read blocks of JSON Lines with PyArrow, but only where it is sure to agree with `records`.
 
 PyArrow lets an object span lines or share one. If each line starts with `{` and ends with `}`, no
 object spans two, since JSON has no `}{` inside a value and no line feed inside a string. So if
@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from polars_tokenizer._native.base.parallel import thread_limit
 from polars_tokenizer._native.line_scan import find_object_lines, is_utf8
 
-from . import batches as limits
-from .json_records import DECODER, Record
+from .. import batches as limits
+from .records import DECODER, Record
 
 if TYPE_CHECKING:
     import pyarrow as pa

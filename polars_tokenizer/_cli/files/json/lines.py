@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO
 
-from .batches import Row, string_batches
-from .json_blocks import Lines, line_blocks, object_lines
-from .json_records import LineRecords, Record, cell, find_key, holds_array, spell, stream_records
-from .json_survey import MOST_KEYS, Survey, plain_type, value_kind
-from .sizing import divided
-from .source import Also, Source, missing_column, seekable
+from ..batches import Row, string_batches
+from ..sizing import divided
+from ..source import Also, Source, missing_column, seekable
+from .blocks import Lines, line_blocks, object_lines
+from .records import LineRecords, Record, cell, find_key, holds_array, spell, stream_records
+from .survey import MOST_KEYS, Survey, plain_type, value_kind
 
 if TYPE_CHECKING:
     import pyarrow as pa

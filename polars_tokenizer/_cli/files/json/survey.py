@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .json_blocks import Lines
-from .json_records import Number, Record, find_key
-from .source import Source
+from ..source import Source
+from .blocks import Lines
+from .records import Number, Record, find_key
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from .json_arrays import array_items
-from .source import BYTE_ORDER_MARK, Source, find_column, is_decoded
+from ..source import BYTE_ORDER_MARK, Source, find_column, is_decoded
+from .arrays import array_items
 
 Record = dict[str, object]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from .source import BYTE_ORDER_MARK
+from ..source import BYTE_ORDER_MARK
 
 _BLOCK_CHARACTERS = 1 << 20
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
