@@ -34,8 +34,13 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
     path = CACHE / name
     if not path.exists():
         progress(f"making {path.relative_to(CHECKOUT)}")
-        with replacing(path) as scratch:
-            write(scratch)
+        try:
+            with replacing(path) as scratch:
+                write(scratch)
+        except OSError:
+            # Another process may have made the same folder first.
+            if not path.exists():
+                raise
     return path
 
 
