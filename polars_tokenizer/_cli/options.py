@@ -85,14 +85,14 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
         raise ValueError("standard input can be read only once")
     has_column = arguments.column is not None
     is_chat = getattr(arguments, "chat", False)
-    files = list(_files(arguments, names or [STANDARD_INPUT]))
+    column = arguments.column if has_column else CHAT_COLUMN if is_chat else DEFAULT_COLUMN
+    files = list(_files(arguments, names or [STANDARD_INPUT], column))
     progress = Progress(_total_size([name for name, _ in files]))
-    default_column = CHAT_COLUMN if is_chat else DEFAULT_COLUMN
     sources = [
         Source(
             name=name,
             format=arguments.format or format_of(Path(name), has_column=is_data or has_column),
-            column=default_column if arguments.column is None else arguments.column,
+            column=column,
             separator=arguments.separator,
             encoding=arguments.encoding,
             skip_rows=arguments.skip_rows or 0,
@@ -135,14 +135,16 @@ def sources_from(arguments: argparse.Namespace, names: list[str]) -> list[Source
     return sources
 
 
-def _files(arguments: argparse.Namespace, names: list[str]) -> Iterator[tuple[str, bool]]:
+def _files(
+    arguments: argparse.Namespace, names: list[str], column: str
+) -> Iterator[tuple[str, bool]]:
     """Yield each file's name, and whether it is known to be data, so that JSON is a table."""
     shards = getattr(arguments, "shards", None)
     for name in names:
         if name not in (STANDARD_INPUT, "") and Path(name).is_dir():
             takes_all = arguments.format is not None or arguments.lines
             yield from (
-                (file, True) for file in files_in(name, takes_all=takes_all, without=shards)
+                (file, True) for file in files_in(name, column, takes_all=takes_all, without=shards)
             )
         else:
             is_data = shards is not None or getattr(arguments, "chat", False)

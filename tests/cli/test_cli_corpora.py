@@ -167,6 +167,49 @@ def test_a_truncated_archive_is_never_skipped(suffix):
     assert not list(Path("out").glob("[!.]*"))
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps([{"text": "a"}] * 3).encode(), "--format json"),
+        (json.dumps([{"text": "a"}] * 3, indent=1).encode(), "--format json"),
+        (b'[\r\n{"text": "a"},\r\n{"text": "b"}\r\n]', "--format json"),
+        (b'[{"text": "a"},\n{"text": "b"}\n]', "--format json"),
+        (b'{"data": [\n{"text": "a"},\n{"text": "b"}\n]}', "one object a line"),
+        (json.dumps({"text": "a"}, indent=1).encode(), "one object a line"),
+        *(
+            ('{"text": "a"}\n'.encode(encoding), "--encoding")
+            for encoding in ("utf-16", "utf-16-le", "utf-16-be")
+        ),
+    ],
+)
+def test_a_misread_file_is_never_skipped(content, cause):
+    Path("a.jsonl").write_bytes(content)
+    assert cause in refusal("count a.jsonl --bad-rows skip")
+
+
+@pytest.mark.parametrize(
+    "line", [b'[{"text": "a"}]', b"{", b'{"text": "a\rb"}', b'{"TEXT":1,"Text":1}']
+)
+@pytest.mark.parametrize("size", ["1GB", "20"])
+def test_one_bad_line_is_one_skipped_row(line, size):
+    Path("a.jsonl").write_bytes(line + b"\n" + lines_of(["one", "two"]) + b"?\n")
+    assert summary(f"encode a.jsonl --bad-rows skip --shards o --shard-size {size}")["ids"] == 2
+    shards = json.loads(Path("o/manifest.json").read_bytes())["shards"]
+    assert [cause[:6] for shard in shards for cause in shard["skipped"]] == ["line 1", "line 4"]
+
+
+def test_the_second_header_of_joined_files_can_be_skipped():
+    Path("a.csv").write_bytes(b"id,text\n1,one\n" * 2)
+    assert summary("count a.csv --bad-rows skip")["tokens"] == 2
+
+
+def test_a_summary_line_leaves_out_what_tells_nothing():
+    Path("a.jsonl").write_bytes(lines_of(["one two"]))
+    assert command("encode a.jsonl -o a.npy")[1] == "a.npy: rows 1, tokens 2, dtype uint32\n"
+    Path("a.jsonl").write_bytes(lines_of(["one two", None]))
+    assert "null rows 1, tokens 2, ids 3," in command("encode a.jsonl -o a.npy --eos")[1]
+
+
 def write_files(files):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -185,6 +228,15 @@ def test_a_folder_gives_its_tables_in_order():
     assert counted_files("count d") == [("d/a/z.JSONL.gz", 2), ("d/b.jsonl", 2), ("d/c.json", 1)]
     assert "reading its tables, but not d/README.md" in command("count d")[2]
     assert len(counted_files("count d --format text --bad-rows skip")) == 4
+
+
+@pytest.mark.parametrize("name", ["d/a.txt", "d/a.json", "d/a.jsonl"])
+def test_a_folders_metadata_is_left_out(name):
+    write_files({name: b'{"Text": "one"}', "d/dataset_info.json": b'{\n "name": "x"\n}'})
+    assert [file for file, _ in counted_files("count d")] == [name]
+    assert "but not d/dataset_info.json" in command("count d")[2]
+    Path(name).unlink()
+    assert "dataset_info.json: line 1" in refusal("count d")
 
 
 def test_a_folder_of_documents():

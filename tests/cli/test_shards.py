@@ -259,6 +259,19 @@ def test_a_job_goes_on_after_a_bad_line(remedy):
     assert skipped == ["line 91 is not JSON (Expecting value)"] * (remedy == "skip")
 
 
+def test_after_a_failure_any_input_without_a_shard_can_be_mended():
+    bad, later = Path("corpus/d.jsonl"), Path("corpus/e.jsonl")
+    bad.write_bytes(b"?\n")
+    later.write_bytes(b"?\n")
+    assert "d.jsonl: line 1" in refusal(JOB)
+    bad.unlink()
+    assert "d.jsonl is no longer an input, but" in refusal(JOB)
+    bad.touch()
+    later.write_bytes(json_lines(TEXTS[:9]))
+    assert summary(JOB)["finished_before"] > 4
+    assert contents("out") == clean_run()
+
+
 def test_a_wrong_option_binds_nothing_until_a_shard_is_made():
     assert "no column 'body'" in refusal(f"{JOB} -c body")
     summary(JOB)

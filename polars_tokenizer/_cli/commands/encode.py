@@ -68,6 +68,10 @@ def _write_one_file(arguments: argparse.Namespace) -> None:
     names = ["rows", "null_rows", "tokens"]
     names += ["assistant_tokens"] * arguments.chat + ["ids"] * (is_flat or arguments.eos)
     figures: dict[str, int | str] = {name: encoder.figures[name] for name in names}
+    if not arguments.json:
+        # A line leaves out what tells nothing.
+        implied = {"null_rows": 0, "ids": figures["tokens"]}
+        figures = {name: value for name, value in figures.items() if implied.get(name) != value}
     rewrite.summarize(figures | {"dtype": encoder.dtype.name} if is_flat else figures)
 
 

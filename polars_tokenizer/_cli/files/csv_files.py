@@ -69,7 +69,8 @@ def read_csv(source: Source, stream: BinaryIO, also: Also) -> Iterator[pa.Record
                 )
             # Files that were joined may carry a byte order mark at each seam.
             if row[0] == BYTE_ORDER_MARK + header[0] or (len(row) > 1 and row == header):
-                raise ValueError(f"line {line} repeats the header; remove it")
+                source.bad_row(f"line {line} repeats the header", "remove it")
+                continue
             if unnamed and any(row[index] for index in unnamed):
                 raise ValueError(f"line {line} has a cell in a column without a name; name it")
             # A spreadsheet saves an empty row as separators alone.

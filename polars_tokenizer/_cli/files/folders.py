@@ -2,13 +2,18 @@
 
 import errno
 import glob
+import json
 import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from .reading import format_of
+from .source import find_column
+
+_LARGEST_METADATA_BYTES = 1 << 20
 
 
 def matching_files(pattern: str) -> list[str]:
@@ -22,27 +27,36 @@ def matching_files(pattern: str) -> list[str]:
     return files
 
 
-def files_in(folder: str, *, takes_all: bool, without: str | None) -> list[str]:
+def files_in(folder: str, column: str, *, takes_all: bool, without: str | None) -> list[str]:
     """Return a folder's files at any depth, in order of name, but for the subfolder `without`.
 
-    If some are tables, the others are taken to be notes on them, unless `takes_all`.
+    Unless `takes_all`, notes on the data are left out: metadata in JSON, and text beside tables.
     """
     left_out = {os.path.realpath(without)} if without else set()
     files = sorted(map(str, _walk(Path(folder), left_out)))
     if not files:
         raise FileNotFoundError(errno.ENOENT, "the directory has no files to read", folder)
-    others = dict.fromkeys(
-        name for name in files if format_of(Path(name), has_column=True) == "text"
-    )
-    if takes_all or len(others) in (0, len(files)):
+    if takes_all:
         return files
-    warnings.warn(
-        f"{folder}: reading its tables, but not {next(iter(others))}"
-        + (f" and {len(others) - 1:,} more" if len(others) > 1 else "")
-        + "; name other files to read them too, or pass --format to read all in one way",
-        stacklevel=1,
-    )
-    return [name for name in files if name not in others]
+    data = [name for name in files if not _is_metadata(Path(name), column)] or files
+    tables = [name for name in data if format_of(Path(name), has_column=True) != "text"]
+    if notes := sorted({*files} - {*(tables or data)}):
+        warnings.warn(
+            f"{folder}: reading its {'tables' if tables else 'text'}, but not {notes[0]}"
+            + (f" and {len(notes) - 1:,} more" if len(notes) > 1 else "")
+            + "; name other files to read them too, or pass --format to read all in one way",
+            stacklevel=1,
+        )
+    return tables or data
+
+
+def _is_metadata(path: Path, column: str) -> bool:
+    """Tell if a file is one small JSON object without the text's key, as dataset_info.json is."""
+    with suppress(OSError, ValueError, RecursionError):
+        if path.suffix.lower() == ".json" and 0 < path.stat().st_size < _LARGEST_METADATA_BYTES:
+            value = json.loads(path.read_bytes())
+            return isinstance(value, dict) and find_column(column, list(value)) is None
+    return False
 
 
 def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:

@@ -21,6 +21,10 @@ _COMPRESSIONS = {
     ".xz": rb"\xfd7zXZ\0",
 }
 _BUNDLES = {"a ZIP archive or a spreadsheet": rb"PK\x03\x04", "a tar archive": rb".{257}ustar[\0 ]"}
+_UTF_16 = rb"(\xff\xfe|\{\0)[^\0]\0|(\xfe\xff|\0\{)\0[^\0]"
+# The first line leaves the array open, or is the only one.
+_ARRAY_OF_RECORDS = r"\[(\r?\n\s*\{|\{.*(,\r?\n|\r?\n?$))"
+_OBJECT_OVER_LINES = r'\{(\r?\n\s*"|.*\[\r?\n\s*\{)'
 
 
 def check_appearance(source: Source, stream: BinaryIO, *, takes_any_bytes: bool = False) -> None:
@@ -28,6 +32,8 @@ def check_appearance(source: Source, stream: BinaryIO, *, takes_any_bytes: bool 
     if source.format == "text" and not source.is_format_implied:
         return
     doubt = _binary_doubt(source, head(stream))
+    if not doubt and source.skips_bad_rows:
+        _check_has_lines(source, stream)
     if not doubt and source.format == "csv" and source.is_format_implied:
         doubt = _json_doubt(source, stream)
     if doubt and not takes_any_bytes:
@@ -37,6 +43,18 @@ def check_appearance(source: Source, stream: BinaryIO, *, takes_any_bytes: bool 
     if doubt:
         name = "standard input" if source.name == STANDARD_INPUT else source.name
         warnings.warn(f"{name}: {doubt}, or pass --format text to take it as it is", stacklevel=1)
+
+
+def _check_has_lines(source: Source, stream: BinaryIO) -> None:
+    """Refuse a file whose lines would be skipped because all of it is misread."""
+    is_json = source.format in ("json", "jsonl")
+    if (is_json or source.by_line) and source.is_utf8 and re.match(_UTF_16, head(stream)):
+        raise source.encoding_error()
+    start = source.first_text(stream) if is_json else ""
+    if source.format == "jsonl" and re.match(_ARRAY_OF_RECORDS, start):
+        raise ValueError("it looks like a JSON array of records; pass --format json")
+    if re.match(_OBJECT_OVER_LINES, start):
+        raise ValueError("it looks like one JSON object over many lines; write one object a line")
 
 
 def _binary_doubt(source: Source, start: bytes) -> str | None:

@@ -121,6 +121,7 @@ class Journal:
         return True
 
     def _join(self, started: Description, failed: dict[int, str]) -> None:
+        failed = {index: was for index, was in failed.items() if index < len(started["inputs"])}
         if failed and started["options"].get("bad_rows") == "error":
             bad_rows = self.description["options"]["bad_rows"]
             self._compare(
@@ -139,19 +140,28 @@ class Journal:
             (self._journal / f"{_FAILED}{index}").unlink(missing_ok=True)
 
     def _compare(self, old: Description, failed: dict[int, str]) -> None:
+        """Once an input has failed, any other that has no shard yet may be mended too."""
+        names = {each["name"] for each in self.description["inputs"]}
+        for index in failed:
+            if (name := old["inputs"][index]["name"]) not in names:
+                raise ValueError(
+                    f"{name} is no longer an input, but shards are numbered by their inputs; "
+                    "to keep the finished ones, put it back, mended or without rows"
+                )
         if cause := manifest.difference(old, self.description):
             raise self.refusal(cause)
+        begun = {int(match[1]) for path in self._files() if (match := SHARD_NAME.match(path.name))}
         for index, (was, now) in enumerate(
             zip(old["inputs"], self.description["inputs"], strict=True)
         ):
-            if was != now and index not in failed:
+            if was != now and index not in failed and (not failed or index in begun):
                 raise self.refusal(f"{now['name']} has changed")
 
     def _failed_inputs(self) -> dict[int, str]:
         failed = {}
         for path in self._files():
             index = path.name.removeprefix(_FAILED)
-            if index.isdecimal() and int(index) < len(self.description["inputs"]):
+            if index.isdecimal():
                 with suppress(FileNotFoundError):
                     failed[int(index)] = path.read_text(encoding="ascii", errors="replace")
         return failed

@@ -71,6 +71,7 @@ class LineRecords:
             record, fault = None, f"is not JSON ({error.msg})"
             self._put_back += reversed(parts[1:])
             del parts[1:]
+            self._pass_rest_of_line(text, take)
         except RecursionError:
             record, fault = None, "is not JSON (nested too deeply)"
         if not all(map(is_decoded, parts)):
@@ -80,6 +81,13 @@ class LineRecords:
         elif _has_fit_text(source, record, self.line):
             return record
         return None
+
+    def _pass_rest_of_line(self, text: str, take: Callable[[], str]) -> None:
+        """A carriage return alone ends a bad line only if an object follows it."""
+        while text.endswith("\r"):
+            if (text := take()).lstrip().startswith("{"):
+                self._put_back.append(text)
+                return
 
 
 def _decode_line(parts: list[str], take: Callable[[], str]) -> object:
@@ -109,7 +117,11 @@ def _advice(text: str) -> str:
 
 
 def _has_fit_text(source: Source, record: Record, line: int) -> bool:
-    key = find_key(source.column, record)
+    try:
+        key = find_key(source.column, record)
+    except ValueError as error:
+        source.bad_row(f"{source.line(line)}: {error}")
+        return False
     value = None if key is None else record[key]
     if value is None or isinstance(value, str) or (source.is_chat and isinstance(value, list)):
         return True
