@@ -104,6 +104,16 @@ def test_longer_texts_reach_the_optimum(mode, alphabet):
         assert (toy.score(ids) if mode == "likely" else -len(ids)) == toy.best_score(text, mode)
 
 
+def test_remembered_pieces_equal_brute_force_between_any_neighbours():
+    """With few tokens, a text falls into short pieces, which recur beside many others."""
+    rng = random.Random(0)
+    for _ in range(40):
+        toy = Toy(rng, b"abc", words=rng.choice([3, 6, 12]), longest=rng.choice([2, 4]))
+        texts = [toy.text(rng, rng.randint(1, 10)) for _ in range(100)]
+        expected = [toy.brute_force(text, "likely") for text in texts]
+        assert toy.tokenizer("likely").encode_batch(texts * 3) == expected * 3
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("alphabet", [b"a", b"abcd", bytes(range(256))])
 def test_ids_do_not_depend_on_threads(mode, alphabet, set_threads):

@@ -31,14 +31,16 @@ cdef struct Odds:
 
 
 cdef struct Likelihood:
-    # By id, and then one more for the start of a text, which has no pairs.
+    # By id, and then one more for `no_token`, which stands at a text's edges and has no pairs.
     Odds* odds
     Bonus* bonuses
     # Most pairs that are tried have no bonus. This filter, of `filter_mask + 1` words, says so
     # from a nearer cache than the table is in.
     uint64_t* filter
     size_t filter_mask
-    uint32_t start_token
+    uint32_t no_token
+    # The least of all bonuses and 0.
+    int32_t least_bonus
 
 
 # `triples` holds the left id, right id and bonus of distinct pairs, with ids below `token_count`.
@@ -49,9 +51,15 @@ cdef bint likelihood_build(
 ) noexcept nogil
 cdef void likelihood_free(Likelihood* model) noexcept nogil
 
-# Segment a scanned text that follows the token `before`. The ids are written over the last of
+# Segment a scanned text that stands between two tokens. The ids are written over the last of
 # `endings`, and their number is returned, or -1 when out of memory. The buffers are working space.
 cdef Py_ssize_t likelihood_search(
-    const Likelihood* model, uint32_t before, uint32_t* endings, size_t size, Buffer* place_memory,
-    Buffer* path_memory,
+    const Likelihood* model, uint32_t before, uint32_t* endings, size_t size, uint32_t after,
+    Buffer* place_memory, Buffer* path_memory,
+) noexcept nogil
+
+# If one segmentation of a scanned text wins between any two tokens, write its ids and return their
+# number. Otherwise return 0. The text has at most MAX_ENTRY_BYTES bytes.
+cdef size_t likelihood_settle(
+    const Likelihood* model, const uint32_t* endings, size_t size, uint32_t* ids
 ) noexcept nogil

@@ -2,10 +2,12 @@
 
 from libc.stdint cimport INT64_MIN, int64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp
 
 from ...base.buffer cimport buffer_reserve
 from ...base.compiler cimport highest_bit, likely, unlikely
 from ...base.interrupts cimport should_stop_at
+from ...engine.cache cimport MAX_ENTRY_BYTES
 from ...engine.trie cimport MAX_TOKEN_BYTES, NO_TOKEN
 
 
@@ -57,6 +59,7 @@ cdef void add_bonus(Likelihood* model, uint32_t left, uint32_t right, int32_t va
     cdef uint64_t bits
     cdef uint64_t* word = filter_word(model, left, right, &bits)
     word[0] |= bits
+    model.least_bonus = min(model.least_bonus, value)
     odds.least_ahead = min(odds.least_ahead, value)
     odds.most_ahead = max(odds.most_ahead, value)
     model.odds[right].most_behind = max(model.odds[right].most_behind, value)
@@ -69,7 +72,7 @@ cdef bint likelihood_build(
     # Bucket 0 stays empty, for every token that starts no pair.
     cdef size_t bucket_count = 1, index
     cdef Odds* odds
-    model.start_token = token_count
+    model.no_token = token_count
     model.odds = <Odds*>calloc(token_count + 1, sizeof(Odds))
     if model.odds == NULL:
         return False
@@ -147,8 +150,8 @@ cdef inline size_t add_paths(
 
 
 cdef Py_ssize_t likelihood_search(
-    const Likelihood* model, uint32_t before, uint32_t* endings, size_t size, Buffer* place_memory,
-    Buffer* path_memory,
+    const Likelihood* model, uint32_t before, uint32_t* endings, size_t size, uint32_t after,
+    Buffer* place_memory, Buffer* path_memory,
 ) noexcept nogil:
     # A position has at most one path for each size of token.
     cdef size_t room = (MAX_TOKEN_BYTES + 1) * sizeof(Path), at, path, count = 0
@@ -174,11 +177,66 @@ cdef Py_ssize_t likelihood_search(
         places[at + 1].first_path = add_paths(model, endings[at - 1], places + at, paths)
 
     at, path = size, places[size].first_path
-    while paths[path].score != places[size].best_score:
-        path += 1
+    path += extend_best(model, paths + path, places[size + 1].first_path - path, after).choice
     while at:
         count += 1
         endings[size - count] = paths[path].token
         at -= model.odds[paths[path].token].size
         path = places[at].first_path + paths[path].choice
     return count
+
+
+cdef size_t search_short(
+    const Likelihood* model, const uint32_t* endings, size_t size, uint32_t first, uint32_t last,
+    uint32_t* ids,
+) noexcept nogil:
+    """Write the ids backwards, and return their number.
+
+    Unless they are NO_TOKEN, `first` and `last` get the worst neighbours that could be, and their
+    rivals the best.
+    """
+    cdef Path paths[MAX_ENTRY_BYTES * MAX_ENTRY_BYTES]
+    cdef size_t first_paths[MAX_ENTRY_BYTES + 2]
+    cdef size_t path_count = 1, count = 0, at, start, path
+    cdef const Odds* odds
+    cdef uint32_t token
+    paths[0] = Path(0, model.no_token, 0)
+    first_paths[0], first_paths[1] = 0, 1
+    for at in range(1, size + 1):
+        token = endings[at - 1]
+        while token != NO_TOKEN:
+            odds = model.odds + token
+            start = at - odds.size
+            path = first_paths[start]
+            paths[path_count] = extend_best(
+                model, paths + path, first_paths[start + 1] - path, token
+            )
+            if start == 0 and first != NO_TOKEN:
+                paths[path_count].score += model.least_bonus if token == first else odds.most_behind
+            if at == size and last != NO_TOKEN:
+                paths[path_count].score += odds.least_ahead if token == last else odds.most_ahead
+            path_count += 1
+            token = odds.shorter
+        first_paths[at + 1] = path_count
+
+    at, path = size, first_paths[size]
+    path += extend_best(model, paths + path, path_count - path, model.no_token).choice
+    while at:
+        ids[count] = paths[path].token
+        count += 1
+        at -= model.odds[paths[path].token].size
+        path = first_paths[at] + paths[path].choice
+    return count
+
+
+cdef size_t likelihood_settle(
+    const Likelihood* model, const uint32_t* endings, size_t size, uint32_t* ids
+) noexcept nogil:
+    cdef uint32_t alone[MAX_ENTRY_BYTES]
+    cdef uint32_t at_worst[MAX_ENTRY_BYTES]
+    cdef size_t count = search_short(model, endings, size, NO_TOKEN, NO_TOKEN, alone), index
+    if search_short(model, endings, size, alone[count - 1], alone[0], at_worst) != count:
+        return 0
+    for index in range(count):
+        ids[index] = alone[count - 1 - index]
+    return 0 if memcmp(alone, at_worst, count * sizeof(uint32_t)) else count

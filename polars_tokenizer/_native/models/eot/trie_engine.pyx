@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from ...base.buffer cimport Buffer, buffer_append, buffer_reserve
 from ...base.interrupts cimport should_stop, should_stop_at
+from ...base.pages cimport pages_free
 from ...base.unicode cimport is_continuation
 from ...engine.engine cimport (
     CONTINUES, VOCABULARY_PADDING, Engine, EngineOwner, ScratchShape, Text, Vocabulary,
@@ -13,7 +14,8 @@ from ...engine.trie cimport (
     trie_longest, trie_scan,
 )
 from ...engine.vocabulary cimport checked_vocabulary
-from .likelihood cimport Likelihood, likelihood_build, likelihood_free, likelihood_search
+from .likelihood cimport Likelihood, likelihood_build, likelihood_free
+from .settled cimport LikelyScratch, add_likely
 
 
 cdef enum Mode:
@@ -35,8 +37,13 @@ cdef struct Tables:
 
 cdef struct Scratch:
     Buffer endings
-    Buffer places
-    Buffer paths
+    Buffer costs
+    # It starts with five more buffers.
+    LikelyScratch likely
+
+
+cdef void scratch_close(void* scratch) noexcept nogil:
+    pages_free((<Scratch*>scratch).likely.cache.pages, (<Scratch*>scratch).likely.cache.size)
 
 
 cdef size_t restart(
@@ -74,10 +81,10 @@ cdef Py_ssize_t add_greedy(const Trie* trie, const Text* text, Buffer* ids) noex
 cdef Py_ssize_t add_fewest(
     const Trie* trie, Scratch* scratch, size_t size, Buffer* ids
 ) noexcept nogil:
-    if not buffer_reserve(&scratch.places, (size + 1) * sizeof(uint32_t)):
+    if not buffer_reserve(&scratch.costs, (size + 1) * sizeof(uint32_t)):
         return -1
     cdef const uint32_t* endings = <const uint32_t*>scratch.endings.data
-    cdef uint32_t* costs = <uint32_t*>scratch.places.data
+    cdef uint32_t* costs = <uint32_t*>scratch.costs.data
     trie_least_costs(trie, endings, size, costs)
     cdef size_t count = costs[size], index
     if ids == NULL:
@@ -104,17 +111,7 @@ cdef Py_ssize_t add_part(
     trie_scan(tables.trie, part.data, part.length, endings)
     if tables.mode == DENSE:
         return add_fewest(tables.trie, scratch, part.length, ids)
-
-    cdef uint32_t before = tables.likelihood.start_token
-    if part.place == CONTINUES:
-        before = (part.data - 1)[0]
-    cdef Py_ssize_t count = likelihood_search(
-        tables.likelihood, before, endings, part.length, &scratch.places, &scratch.paths
-    )
-    if count > 0 and ids != NULL:
-        if not buffer_append(ids, endings + part.length - count, count * sizeof(uint32_t)):
-            return -1
-    return count
+    return add_likely(tables.likelihood, &scratch.likely, part, endings, ids)
 
 
 cdef bint tokenize(
@@ -217,4 +214,4 @@ cdef class TrieEngine(EngineOwner):
         self.engine.restart = restart
         # A slice holds no token that the text lacks, so a restart needs only the byte before it.
         self.engine.restart_reach = 1
-        self.engine.scratch = ScratchShape(sizeof(Scratch), 3, NULL, NULL)
+        self.engine.scratch = ScratchShape(sizeof(Scratch), 7, NULL, scratch_close)
