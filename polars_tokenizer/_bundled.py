@@ -2,6 +2,7 @@
 
 import functools
 import struct
+import sys
 import zlib
 from pathlib import Path
 
@@ -33,22 +34,27 @@ _HEADER = struct.Struct(f"<{2 * len(_SECTIONS)}I")
 DATA = Path(__file__).parent / "data"
 
 
+def _byte_per_code_point(name: str) -> bytes:
+    # Given the size, zlib fills one buffer and copies nothing.
+    return zlib.decompress((DATA / f"{name}.zlib").read_bytes(), bufsize=sys.maxunicode + 1)
+
+
 @functools.cache
 def unicode_classes() -> bytes:
     """The class of each code point in Unicode 16.0."""
-    return zlib.decompress((DATA / "unicode_classes.zlib").read_bytes())
+    return _byte_per_code_point("unicode_classes")
 
 
 @functools.cache
 def split_classes() -> bytes:
     """The bits of each code point that _native/split/characters.pxd describes."""
-    return zlib.decompress((DATA / "split_classes.zlib").read_bytes())
+    return _byte_per_code_point("split_classes")
 
 
 @functools.cache
 def script_numbers() -> bytes:
     """A number for each code point's script, as `UnicodeScripts` tells them apart."""
-    return zlib.decompress((DATA / "script_numbers.zlib").read_bytes())
+    return _byte_per_code_point("script_numbers")
 
 
 def read_vocabulary(name: str) -> dict[str, bytes]:

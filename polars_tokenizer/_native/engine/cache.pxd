@@ -11,7 +11,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from ..base.compiler cimport load64
+from ..base.compiler cimport load64, prefetch
 from ..base.pages cimport pages_free, pages_new
 from ..base.threads cimport atomic_load, atomic_replace
 from .stage cimport STAGE_BYTES
@@ -144,6 +144,12 @@ cdef inline void entry_store(Entry* stored, Entry entry) noexcept nogil:
         key_store(&stored.key, entry.key)
     else:
         stored[0] = entry
+
+
+cdef inline void entries_prefetch_ways(const Entry* entries, size_t home) noexcept nogil:
+    """Ask for the ways that did not come with the home slot. Those with ids fill a second line."""
+    if Entry is IdsEntry:
+        prefetch(entries + (home ^ WAYS // 2))
 
 
 cdef inline size_t entries_find(Entry* entries, size_t home, Key key) noexcept nogil:

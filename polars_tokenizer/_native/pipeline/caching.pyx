@@ -13,9 +13,10 @@ from ..base.pages cimport pages_free
 from ..base.unicode cimport CODE_POINTS
 from ..engine.cache cimport (
     ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key,
-    KeyShapes, Record, RecordKey, cache_prepare, entries_add, entries_find, fill_key_shapes,
-    key_count, key_home, key_load, key_of, keys_can_be_shared, record_ids, record_key_set,
-    record_matches, records_add, records_bucket, records_candidate, shared_entries_free,
+    KeyShapes, Record, RecordKey, cache_prepare, entries_add, entries_find, entries_prefetch_ways,
+    fill_key_shapes, key_count, key_home, key_load, key_of, keys_can_be_shared, record_ids,
+    record_key_set, record_matches, records_add, records_bucket, records_candidate,
+    shared_entries_free,
 )
 from ..engine.engine cimport CONTINUES, HEAD, Engine, EngineOwner, Range, ScratchShape, Text
 from ..engine.stage cimport (
@@ -122,6 +123,7 @@ cdef void look_up_entries(Block* block, Entry* entries) noexcept nogil:
         if unlikely(found == 0):
             scratch.missed[miss_count] = index
             miss_count += 1
+            entries_prefetch_ways(entries, homes[index] - entries)
         counts[index] = found - 1
         if Entry is IdsEntry:
             memcpy(scratch.entry_values[index], homes[index].ids, sizeof(entries.ids))

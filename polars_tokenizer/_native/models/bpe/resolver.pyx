@@ -13,9 +13,9 @@ from ...base.compiler cimport bit_count, likely, prefetch, unlikely
 from ...base.pages cimport pages_free
 from ...engine.cache cimport (
     ENTRY_IDS, MAX_ENTRY_BYTES, MAX_RECORD_BYTES, Cache, CountEntry, Entry, IdsEntry, Key,
-    KeyShapes, Record, RecordKey, cache_prepare, entries_add, entries_find, fill_key_shapes,
-    key_count, key_home, key_load, key_of, keys_can_be_shared, record_ids, record_key_set,
-    record_matches, records_add, records_bucket, records_candidate,
+    KeyShapes, Record, RecordKey, cache_prepare, entries_add, entries_find, entries_prefetch_ways,
+    fill_key_shapes, key_count, key_home, key_load, key_of, keys_can_be_shared, record_ids,
+    record_key_set, record_matches, records_add, records_bucket, records_candidate,
 )
 from ...engine.lexicon cimport Words, words_longest
 from ...engine.stage cimport STAGE_BYTES, STAGE_WORDS, Excerpt, Stage
@@ -288,6 +288,7 @@ cdef bint resolve_block(Resolver* self, Entry* entries, size_t first, size_t cou
 
     for miss in range(miss_count):
         missed[short_count] = index = missed[miss]
+        entries_prefetch_ways(entries, homes[index] - entries)
         for_records[record_count] = first + index
         is_short = keys[index].high != 0
         short_count += is_short

@@ -88,13 +88,11 @@ cdef Py_ssize_t add_likely(
     cdef Buffer* written = ids if ids != NULL else &scratch.unwanted_ids
     cdef Cache* cache = &scratch.cache
     if not (
-        buffer_reserve(&scratch.padded_text, size + MAX_ENTRY_BYTES)
-        and buffer_reserve(&scratch.cuts, (size + 1) * sizeof(uint32_t))
+        buffer_reserve(&scratch.cuts, (size + 1) * sizeof(uint32_t))
         and buffer_reserve(written, (size + ENTRY_IDS) * sizeof(uint32_t))
-        and cache_prepare(cache, <IdsEntry*>cache.entries)
     ):
         return -1
-    cdef const uint8_t* padded = <const uint8_t*>memcpy(scratch.padded_text.data, text.data, size)
+    cdef const uint8_t* padded = NULL
     cdef uint32_t* cuts = <uint32_t*>scratch.cuts.data
     cdef uint32_t* out = <uint32_t*>(written.data + written.size)
     cdef uint32_t before = (text.data - 1)[0] if text.place == CONTINUES else model.no_token
@@ -107,6 +105,12 @@ cdef Py_ssize_t add_likely(
     cdef Py_ssize_t searched
     if size > MOST_MEAN_BYTES * (size - first):
         first = size
+    elif buffer_reserve(&scratch.padded_text, size + MAX_ENTRY_BYTES) and cache_prepare(
+        cache, <IdsEntry*>cache.entries
+    ):
+        padded = <const uint8_t*>memcpy(scratch.padded_text.data, text.data, size)
+    else:
+        return -1
 
     while first < size:
         if should_stop_at(first | BLOCK_PIECES - 1):
