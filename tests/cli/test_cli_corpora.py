@@ -187,6 +187,12 @@ def test_a_misread_file_is_never_skipped(content, cause):
     assert cause in refusal("count a.jsonl --bad-rows skip")
 
 
+@pytest.mark.parametrize("flags", ["", "--format text"])
+def test_lines_in_utf_16_are_never_skipped(flags):
+    Path("a.txt").write_text("one\ntwo\n", encoding="utf-16")
+    assert "--encoding" in refusal(f"count a.txt --lines --bad-rows skip {flags}")
+
+
 @pytest.mark.parametrize(
     "line", [b'[{"text": "a"}]', b"{", b'{"text": "a\rb"}', b'{"TEXT":1,"Text":1}']
 )

@@ -29,11 +29,12 @@ _OBJECT_OVER_LINES = r'\{(\r?\n\s*"|.*\[\r?\n\s*\{)'
 
 def check_appearance(source: Source, stream: BinaryIO, *, takes_any_bytes: bool = False) -> None:
     """Refuse a format under a wrong name, but only warn of JSON records that are read as text."""
-    if source.format == "text" and not source.is_format_implied:
-        return
-    doubt = _binary_doubt(source, head(stream))
+    is_taken_as_it_is = source.format == "text" and not source.is_format_implied
+    doubt = None if is_taken_as_it_is else _binary_doubt(source, head(stream))
     if not doubt and source.skips_bad_rows:
         _check_has_lines(source, stream)
+    if is_taken_as_it_is:
+        return
     if not doubt and source.format == "csv" and source.is_format_implied:
         doubt = _json_doubt(source, stream)
     if doubt and not takes_any_bytes:
