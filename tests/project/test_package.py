@@ -32,6 +32,40 @@ def test_counting_in_polars_imports_nothing_heavy():
     assert output_of(code) == "[]"
 
 
+def test_counting_loads_no_other_kernel():
+    code = """
+        import sys, polars as pl, polars_tokenizer as tokens
+        pl.DataFrame({"x": ["a"]}).select(tokens.count("x"))
+        print(*sorted(name.rpartition(".")[2] for name in sys.modules if ".kernels." in name))
+    """
+    assert output_of(code) == "counting table"
+
+
+def test_threads_may_all_be_first_to_use_a_kernel():
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        import polars as pl, polars_tokenizer as tokens
+        frame = pl.LazyFrame({"x": ["one two three"]})
+        jobs = [tokens.truncate("x", 2), tokens.chunk("x", 2).list.len(), tokens.fits("x", 2)] * 4
+        def run(job):
+            return pl.collect_all([frame.select(job), pl.concat([frame] * 2).select(job)])[0].item()
+        print(*list(ThreadPoolExecutor(len(jobs)).map(run, jobs))[-3:], sep=",")
+    """
+    assert output_of(code) == "one two,2,False"
+
+
+def test_a_kernel_that_cannot_be_imported_is_an_error():
+    code = """
+        import sys, pyarrow as pa, polars_tokenizer as tokens
+        sys.modules["polars_tokenizer._native.kernels.coding"] = None
+        try:
+            tokens.compute.encode(pa.array(["a"]))
+        except ValueError as error:
+            print(error)
+    """
+    assert "cannot load a part of polars_tokenizer: import of" in output_of(code)
+
+
 def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
     unbuilt = shutil.ignore_patterns("*.so", "*.pyd", "data", "__pycache__")
     shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=unbuilt)

@@ -71,6 +71,16 @@ cdef inline bint fail_stopped(Status* status) noexcept nogil:
     return fail(status, INTERRUPTED, "interrupted")
 
 
+cdef inline bint fail_with(Status* status, object error, str message) noexcept:
+    """Record what Python raised. `message` is for any error but the two above."""
+    if isinstance(error, MemoryError):
+        return fail_memory(status)
+    if isinstance(error, KeyboardInterrupt):
+        return fail_stopped(status)
+    encoded = message.encode("utf-8", "replace")
+    return fail(status, BAD_VALUE, "%s", <const char*>encoded)
+
+
 cdef inline void status_merge(Status* status, const Status* other) noexcept nogil:
     if other.failure != NO_FAILURE and _outranks(status, other.row):
         status[0] = other[0]

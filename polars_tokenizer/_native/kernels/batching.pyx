@@ -14,6 +14,7 @@ from ..base.status cimport BAD_TYPE, BAD_VALUE, fail, fail_memory, fail_row
 from ..runtime.call cimport call_field, call_make_parts, call_result
 from ..runtime.request cimport NONE_ARGUMENT, request_int, request_kind
 from .best_fit cimport fit_best, sort_largest_first
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -150,3 +151,7 @@ cdef bint pack_run(Call* call) noexcept nogil:
         (<uint32_t*>ids.data)[at] = pad
     ids.size = kept * sizeof(uint32_t)
     return True
+
+
+add_kernel("batch_id", batch_id_describe, batch_id_run)
+add_kernel("pack", pack_describe, pack_run)

@@ -16,6 +16,7 @@ from .chunker cimport Chunker, find_chunk, has_failed, next_start, shorter_overl
 from .cutter cimport character_floor, cutter_open
 from .cutting cimport count_short_rows
 from .markdown cimport HEADING_LEVELS, Mark, marks_up_to, read_outline
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -192,3 +193,6 @@ cdef bint chunk_describe(Call* call) noexcept nogil:
 
 cdef bint chunk_run(Call* call) noexcept nogil:
     return build_result(call, chunk_block, True)
+
+
+add_kernel("chunk", chunk_describe, chunk_run)

@@ -11,6 +11,7 @@ from ..runtime.call cimport call_field, call_result
 from ..runtime.drivers cimport BLOCK_ROWS, Block, build_result, require_text
 from ..runtime.request cimport request_int
 from ..runtime.tasks cimport Worker, worker_tokenize
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -77,3 +78,6 @@ cdef bint encode_describe(Call* call) noexcept nogil:
 
 cdef bint encode_run(Call* call) noexcept nogil:
     return build_result(call, encode_block, False)
+
+
+add_kernel("encode", encode_describe, encode_run)

@@ -10,6 +10,7 @@ from ..runtime.request cimport request_int
 from ..runtime.row_models cimport check_models_type, has_row_models, measure_result_by_model
 from ..runtime.tasks cimport Worker, worker_tokenize
 from ..runtime.value_cache cimport ValueCache, cache_entry, cache_find_or_add, cache_in
+from .table cimport add_kernel
 
 
 cdef bint count_block(
@@ -81,3 +82,6 @@ cdef bint count_run(Call* call) noexcept nogil:
     if has_row_models(call):
         return measure_result_by_model(call, measure)
     return measure_result(call, measure, True)
+
+
+add_kernel("count", count_describe, count_run)

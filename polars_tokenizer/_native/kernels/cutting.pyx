@@ -11,6 +11,7 @@ from .cutter cimport (
     SMALL_STEPS, Cutter, character_ceiling, character_floor, cutter_count, cutter_may_fall_short,
     cutter_open, cutter_reach, cutter_read, cutter_read_last, read_ahead,
 )
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -161,3 +162,7 @@ cdef bint truncate_describe(Call* call) noexcept nogil:
 
 cdef bint truncate_run(Call* call) noexcept nogil:
     return build_result(call, truncate_block, True)
+
+
+add_kernel("fits", fits_describe, fits_run)
+add_kernel("truncate", truncate_describe, truncate_run)

@@ -21,6 +21,7 @@ from ..runtime.request cimport FIRST_OWN_ARGUMENT, STRICT_ARGUMENT, request_int
 from ..runtime.tasks cimport (
     ROW_WEIGHT, STEP_WEIGHT, Plan, Task, Worker, plan_add, plan_finish, plan_run,
 )
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -174,3 +175,6 @@ cdef bint decode_run(Call* call) noexcept nogil:
     )
     buffer_free(&plan.tasks)
     return ok
+
+
+add_kernel("decode", decode_describe, decode_run)

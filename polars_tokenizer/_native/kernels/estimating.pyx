@@ -16,6 +16,8 @@ from ..engine.engine cimport Text
 from ..runtime.drivers cimport Block, measure_result
 from ..runtime.request cimport ENGINE_ARGUMENT, request_string
 from ..runtime.tasks cimport Worker
+from .counting cimport count_describe
+from .table cimport add_kernel
 
 from polars_tokenizer._bundled import DATA
 
@@ -112,3 +114,6 @@ cdef bint approx_count_run(Call* call) noexcept nogil:
     if requested_weights(call) == NULL:
         return fail(&call.status, BAD_VALUE, "approx_count needs a bundled tokenizer")
     return measure_result(call, estimate_block, False)
+
+
+add_kernel("approx_count", count_describe, approx_count_run)

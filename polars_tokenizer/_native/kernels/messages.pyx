@@ -37,6 +37,7 @@ from ..runtime.row_models cimport (
     NO_RECORD, check_models_type, common_length, find_records, has_row_models, measure_by_record,
 )
 from .counting cimport count_block
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -413,3 +414,6 @@ cdef bint messages_run(Call* call) noexcept nogil:
     free(chats.totals)
     free(chats.records)
     return ok
+
+
+add_kernel("count_messages", messages_describe, messages_run)

@@ -23,6 +23,7 @@ from ..runtime.tasks cimport STEP_WEIGHT, Plan, Task, Worker, plan_add, plan_fin
 from .clipping cimport (
     KEEPS_END_ARGUMENT, ROOM_ARGUMENT, Clip, Clips, clip_at, clips_free, clips_read, count_clipped,
 )
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -225,3 +226,6 @@ cdef bint model_inputs_run(Call* call) noexcept nogil:
     clips_free(&layout.texts[0])
     clips_free(&layout.texts[1])
     return ok
+
+
+add_kernel("model_inputs", model_inputs_describe, model_inputs_run)

@@ -18,6 +18,7 @@ from ..runtime.call cimport call_field, call_make_parts, call_result
 from ..runtime.request cimport STRICT_ARGUMENT, request_int
 from .coding cimport AFTER_ARGUMENT, BEFORE_ARGUMENT, FRAME_IDS_ARGUMENT, encode_run
 from .counting cimport FRAME_SIZE_ARGUMENT, count_run
+from .table cimport add_kernel
 
 
 cdef inline bint is_text(const Call* call) noexcept nogil:
@@ -139,3 +140,8 @@ cdef bint ids_run(Call* call) noexcept nogil:
                 return fail_stopped(&call.status)
             row += 1
     return True
+
+
+add_kernel("counts", counts_describe, counts_run)
+add_kernel("ids", ids_describe, ids_run)
+add_kernel("only_ids", only_ids_describe, ids_run)

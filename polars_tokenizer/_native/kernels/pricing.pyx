@@ -22,6 +22,7 @@ from ..runtime.request cimport (
 )
 from ..runtime.row_models cimport NO_RECORD, check_models_type, common_length, has_row_models
 from .row_rates cimport WriteCosts, run_with_row_rates
+from .table cimport add_kernel
 
 
 cdef enum:
@@ -277,3 +278,7 @@ cdef bint cost_details_describe(Call* call) noexcept nogil:
 
 cdef bint cost_details_run(Call* call) noexcept nogil:
     return run_with_rates(call, write_details)
+
+
+add_kernel("cost", cost_describe, cost_run)
+add_kernel("cost_details", cost_details_describe, cost_details_run)

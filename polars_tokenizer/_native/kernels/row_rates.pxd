@@ -16,7 +16,7 @@ from ..runtime.request cimport (
     ENGINE_ARGUMENT, STRICT_ARGUMENT, Request, request_find, request_int, request_string,
 )
 from ..runtime.row_models cimport MODEL_INPUT, NO_RECORD
-from .tariffs cimport fail_with
+from .tariffs cimport fail_to_price
 
 
 ctypedef bint (*WriteCosts)(Call* call, size_t row_count, uint32_t* rates) noexcept nogil
@@ -65,7 +65,7 @@ cdef inline bint _ask_record(
             &call.status, row, NULL_ADVICE, "row {row}: %s", <const char*>reason
         )
     except BaseException as error:
-        return fail_with(&call.status, error)
+        return fail_to_price(&call.status, error)
 
 
 cdef inline bint _fill_rates(
@@ -130,7 +130,7 @@ cdef inline bint run_with_row_rates(
             return False
         completed = table.request()
     except BaseException as error:
-        return fail_with(&call.status, error)
+        return fail_to_price(&call.status, error)
     request_find(&call.request, <const uint8_t*>completed, len(completed))
     with nogil:
         ok = write(call, row_count, rates)

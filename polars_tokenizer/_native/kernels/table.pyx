@@ -1,60 +1,83 @@
-"""The table of column kernels."""
+"""The table of column kernels. A kernel's module is imported when a call first names it."""
 
+from libc.stdint cimport int64_t
 from libc.string cimport strcmp
 
-from ..base.status cimport BAD_VALUE, fail
+from ..base.status cimport BAD_VALUE, fail, fail_with
+from ..base.threads cimport atomic_add, atomic_load
 from ..runtime.request cimport KERNEL_ARGUMENT, request_string
-from .batching cimport batch_id_describe, batch_id_run, pack_describe, pack_run
-from .chunking cimport chunk_describe, chunk_run
-from .coding cimport encode_describe, encode_run
-from .counting cimport count_describe, count_run
-from .cutting cimport fits_describe, fits_run, truncate_describe, truncate_run
-from .decoding cimport decode_describe, decode_run
-from .estimating cimport approx_count_run
-from .messages cimport messages_describe, messages_run
-from .model_inputs cimport model_inputs_describe, model_inputs_run
-from .prepared cimport counts_describe, counts_run, ids_describe, ids_run, only_ids_describe
-from .pricing cimport cost_describe, cost_details_describe, cost_details_run, cost_run
-from .usage cimport usage_cost_describe, usage_cost_run
+
+from importlib import import_module
+
+MODULES = {
+    "count": "counting",
+    "encode": "coding",
+    "decode": "decoding",
+    "approx_count": "estimating",
+    "count_messages": "messages",
+    "fits": "cutting",
+    "truncate": "cutting",
+    "chunk": "chunking",
+    "counts": "prepared",
+    "ids": "prepared",
+    "only_ids": "prepared",
+    "batch_id": "batching",
+    "pack": "batching",
+    "model_inputs": "model_inputs",
+    "cost": "pricing",
+    "cost_details": "pricing",
+    "usage_cost": "usage",
+}
+
+
+cdef enum:
+    MAX_KERNELS = 32
 
 
 cdef struct Kernel:
     const char* name
-    bint (*describe)(Call* call) noexcept nogil
-    bint (*run)(Call* call) noexcept nogil
+    Step describe
+    Step run
 
 
-cdef Kernel* kernels = [
-    Kernel("count", count_describe, count_run),
-    Kernel("encode", encode_describe, encode_run),
-    Kernel("decode", decode_describe, decode_run),
-    Kernel("approx_count", count_describe, approx_count_run),
-    Kernel("count_messages", messages_describe, messages_run),
-    Kernel("fits", fits_describe, fits_run),
-    Kernel("truncate", truncate_describe, truncate_run),
-    Kernel("chunk", chunk_describe, chunk_run),
-    Kernel("counts", counts_describe, counts_run),
-    Kernel("ids", ids_describe, ids_run),
-    Kernel("only_ids", only_ids_describe, ids_run),
-    Kernel("batch_id", batch_id_describe, batch_id_run),
-    Kernel("pack", pack_describe, pack_run),
-    Kernel("model_inputs", model_inputs_describe, model_inputs_run),
-    Kernel("cost", cost_describe, cost_run),
-    Kernel("cost_details", cost_details_describe, cost_details_run),
-    Kernel("usage_cost", usage_cost_describe, usage_cost_run),
-    Kernel(NULL, NULL, NULL),
-]
+# Kernels are only added, under the GIL and before they are counted, so readers need no lock.
+cdef Kernel kernels[MAX_KERNELS]
+cdef int64_t kernel_count = 0
+
+
+cdef int add_kernel(const char* name, Step describe, Step run) except -1:
+    cdef int64_t index = atomic_load(&kernel_count)
+    if index == MAX_KERNELS:
+        raise ImportError("the table of kernels is full")
+    kernels[index] = Kernel(name, describe, run)
+    atomic_add(&kernel_count, 1)
+    return 0
+
+
+cdef const Kernel* find_added(const char* name) noexcept nogil:
+    cdef int64_t index
+    for index in range(atomic_load(&kernel_count)):
+        if strcmp(kernels[index].name, name) == 0:
+            return kernels + index
+    return NULL
+
+
+cdef bint import_kernel(Call* call, const char* name) noexcept with gil:
+    try:
+        module = MODULES.get(name.decode("utf-8", "replace"))
+        if module is not None:
+            import_module(f"polars_tokenizer._native.kernels.{module}")
+    except (Exception, KeyboardInterrupt) as error:
+        return fail_with(&call.status, error, f"cannot load a part of polars_tokenizer: {error}")
+    return find_added(name) != NULL or fail(
+        &call.status, BAD_VALUE, "this version of polars_tokenizer has no function '%s'", name
+    )
 
 
 cdef const Kernel* find_kernel(Call* call) noexcept nogil:
     cdef const char* name = request_string(&call.request, KERNEL_ARGUMENT)
-    cdef const Kernel* kernel = kernels
-    while kernel.name != NULL:
-        if strcmp(kernel.name, name) == 0:
-            return kernel
-        kernel += 1
-    fail(&call.status, BAD_VALUE, "this version of polars_tokenizer has no function '%s'", name)
-    return NULL
+    cdef const Kernel* kernel = find_added(name)
+    return find_added(name) if kernel == NULL and import_kernel(call, name) else kernel
 
 
 cdef bint kernel_describe(Call* call) noexcept nogil:

@@ -9,7 +9,7 @@ from ..arrow.text cimport Span
 from ..base.buffer cimport Buffer, buffer_append, buffer_free
 from ..base.compiler cimport load64
 from ..base.interrupts cimport should_stop
-from ..base.status cimport BAD_VALUE, NULL_ADVICE, Status, fail, fail_memory, fail_row, fail_stopped
+from ..base.status cimport NULL_ADVICE, Status, fail_memory, fail_row, fail_stopped, fail_with
 
 
 cdef enum:
@@ -59,14 +59,8 @@ cdef inline void tariffs_free(Tariffs* tariffs) noexcept nogil:
     buffer_free(&tariffs.rates)
 
 
-cdef inline bint fail_with(Status* status, object error) noexcept:
-    """Record what Python raised."""
-    if isinstance(error, MemoryError):
-        return fail_memory(status)
-    if isinstance(error, KeyboardInterrupt):
-        return fail_stopped(status)
-    message = f"cannot look prices up: {error!r}".encode("utf-8", "replace")
-    return fail(status, BAD_VALUE, "%s", <const char*>message)
+cdef inline bint fail_to_price(Status* status, object error) noexcept:
+    return fail_with(status, error, f"cannot look prices up: {error!r}")
 
 
 cdef inline uint64_t _mixed(uint64_t hash, uint64_t word) noexcept nogil:
@@ -136,7 +130,7 @@ cdef inline bint _ask(Tariffs* tariffs, Tariff* key, Status* status, size_t row)
             &tariffs.rates, <const uint8_t*>answer, key.count * sizeof(Rate)
         ) or fail_memory(status)
     except BaseException as error:
-        return fail_with(status, error)
+        return fail_to_price(status, error)
 
 
 cdef inline const Tariff* find_tariff(

@@ -21,8 +21,9 @@ from ..runtime.request cimport (
     FIRST_OWN_ARGUMENT, NONE_ARGUMENT, STRICT_ARGUMENT, request_int, request_kind, request_string,
 )
 from ..runtime.row_models cimport common_length
+from .table cimport add_kernel
 from .tariffs cimport (
-    CATEGORY_COUNT, DAY_SECONDS, Rate, Tariff, Tariffs, fail_with, find_rate, find_tariff,
+    CATEGORY_COUNT, DAY_SECONDS, Rate, Tariff, Tariffs, fail_to_price, find_rate, find_tariff,
     tariffs_free,
 )
 
@@ -281,7 +282,7 @@ cdef bint run_with_catalog(Call* call) noexcept with gil:
 
         look_up = tariff_finder(request_string(&call.request, TERMS_ARGUMENT).decode())
     except BaseException as error:
-        return fail_with(&call.status, error)
+        return fail_to_price(&call.status, error)
     with nogil:
         ok = run_with(call, <PyObject*>look_up)
     return ok
@@ -299,3 +300,6 @@ cdef bint usage_cost_describe(Call* call) noexcept nogil:
 
 cdef bint usage_cost_run(Call* call) noexcept nogil:
     return run_with_catalog(call)
+
+
+add_kernel("usage_cost", usage_cost_describe, usage_cost_run)

@@ -7,7 +7,7 @@ from libc.string cimport strcmp
 
 from ..arrow.writer cimport builder_extend, builder_free, builder_init, schema_init
 from ..base.interrupts cimport should_stop
-from ..base.status cimport BAD_VALUE, INTERRUPTED, fail, fail_memory, fail_stopped
+from ..base.status cimport fail_memory, fail_stopped, fail_with
 from ..base.threads cimport atomic_exchange, atomic_load
 from ..engine.engine cimport EngineOwner
 from .request cimport ENGINE_ARGUMENT, request_string
@@ -66,16 +66,10 @@ cdef int register(bytes reference, EngineOwner owner) except -1:
 
 
 cdef void try_in_python(Call* call, const char* reference) noexcept with gil:
-    cdef Status* status = &call.status
     try:
         find_in_python(call, reference)
-    except MemoryError:
-        fail_memory(status)
-    except KeyboardInterrupt:
-        fail(status, INTERRUPTED, "interrupted while loading a tokenizer")
-    except Exception as error:
-        message = str(error).encode("utf-8", "replace")
-        fail(status, BAD_VALUE, "%s", <const char*>message)
+    except (Exception, KeyboardInterrupt) as error:
+        fail_with(&call.status, error, str(error))
 
 
 cdef bint call_load_engine(Call* call) noexcept nogil:
