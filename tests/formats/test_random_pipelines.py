@@ -48,9 +48,12 @@ def check_pipeline(seed, folder):
         assert_rows_equal(decoded, oracle.decode_batch(ids, skip_special_tokens=False), rows)
     # There, the offsets of `tokenizers` slip after each character that is dropped.
     drops = model["type"] == "BPE" and model["unk_token"] is None
+    # They also slip, even past the row's end, where byte fallback spells a word's prefix or suffix.
+    has_affixes = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
     for row, encoding in zip(rows, encodings, strict=True):
         spans = tokenizer.encode_with_offsets(row)[1]
-        check_offsets(row + "é" * drops, spans, encoding.offsets)
+        spells = bool(has_affixes) and any(each.startswith("<0x") for each in encoding.tokens)
+        check_offsets(row + "é" * (drops or spells), spans, encoding.offsets)
 
     def count(text):
         return len(oracle.encode(text, add_special_tokens=False))
