@@ -5,7 +5,7 @@ import pickle
 import sys
 from types import SimpleNamespace
 
-import huggingface_hub
+import huggingface_hub.constants
 import polars as pl
 import pytest
 import tokenizers
